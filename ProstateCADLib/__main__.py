@@ -1,0 +1,5 @@
+import sys
+
+from ProstateCADLib.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,49 @@
+"""Everything that the main job finds in one study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import SimpleITK as sitk
+
+from ProstateCADLib.prediction.findings import Lesion
+from ProstateCADLib.study.study import Choice
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The figures and words of an analysis: the content of result.json."""
+
+    case_score: float
+    lesions: tuple[Lesion, ...]
+    """Best first. Lesion n, counted from 1, has value n in the label map."""
+    lesion_threshold: float
+    """The least score that makes a lesion; the colour map starts here."""
+    box_threshold: float
+    """The least score that earns an attention box."""
+    gland_volume_ml: float
+    psa_ng_ml: float | None
+    psa_density_ng_ml_ml: float | None
+    age_years: float | None
+    choices: Mapping[str, Choice]
+    quality: tuple[str, ...]
+    """Warnings for the reader."""
+    models: Mapping[str, str]
+    """By step: the model's name and fingerprint."""
+    timings_s: Mapping[str, float]
+    synthetic: bool
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """All images lie on the T2W's own grid."""
+
+    summary: Summary
+    zones: sitk.Image
+    """0 outside, 1 peripheral, 2 transition and central."""
+    probability: sitk.Image
+    lesion_labels: sitk.Image
+    t2w: sitk.Image
+    adc: sitk.Image
+    """Aligned to the T2W, in 1e-6 mm²/s."""
+    high_b: sitk.Image
+    """Aligned to the T2W."""

@@ -1,0 +1,10 @@
+"""Measure accuracy against a reference, and compare methods or readers."""
+
+import argparse
+import sys
+
+from ProstateCADLib.cli.options import add_commands
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_commands(parser, sys.modules[__name__], "KIND")

@@ -1,0 +1,76 @@
+"""Voxel grids: moving between images, arrays and positions. Arrays are (z, y, x); positions are LPS millimetres."""
+
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def to_array(image: sitk.Image) -> Array:
+    """A copy of the voxels."""
+    return np.asarray(sitk.GetArrayFromImage(image))
+
+
+def image_like(voxels: Array, grid: sitk.Image) -> sitk.Image:
+    """`voxels` with the geometry of `grid`; a boolean array becomes 0 and 1."""
+    image: sitk.Image = sitk.GetImageFromArray(voxels.astype(np.uint8) if voxels.dtype == bool else voxels)
+    image.CopyInformation(grid)
+    return image
+
+
+def spacing_zyx(image: sitk.Image) -> Array:
+    return np.array(image.GetSpacing()[::-1])
+
+
+def voxel_volume_ml(image: sitk.Image) -> float:
+    return float(np.prod(image.GetSpacing())) / 1000
+
+
+def axes_lps(image: sitk.Image) -> Array:
+    """A matrix whose columns are the unit vectors of the image's x, y and z axes."""
+    return np.reshape(image.GetDirection(), (3, 3))
+
+
+def positions_lps(image: sitk.Image, indices_zyx: Array) -> Array:
+    """The positions of array indices, whole or fractional, shaped (..., 3)."""
+    return np.asarray((indices_zyx[..., ::-1] * image.GetSpacing()) @ axes_lps(image).T + image.GetOrigin())
+
+
+def same_grid(first: sitk.Image, second: sitk.Image) -> bool:
+    """Whether the voxels coincide, allowing for the rounding of file headers."""
+    return bool(
+        first.GetSize() == second.GetSize()
+        and np.allclose(first.GetOrigin(), second.GetOrigin(), rtol=0, atol=1e-2)
+        and np.allclose(first.GetSpacing(), second.GetSpacing(), rtol=1e-4, atol=0)
+        and np.allclose(first.GetDirection(), second.GetDirection(), rtol=0, atol=1e-4)
+    )
+
+
+def resample(
+    image: sitk.Image,
+    grid: sitk.Image,
+    transform: sitk.Transform | None = None,
+    *,
+    interpolator: int = sitk.sitkLinear,
+    outside: float = 0,
+) -> sitk.Image:
+    """`image` on `grid`, by position. `transform` maps the grid's points to the image's, as in SimpleITK."""
+    if transform is None and same_grid(image, grid):
+        copy = sitk.Image(image)
+        copy.CopyInformation(grid)
+        return copy
+    resampled: sitk.Image = sitk.Resample(image, grid, transform or sitk.Transform(), interpolator, outside)
+    return resampled
+
+
+def resample_labels(labels: sitk.Image, grid: sitk.Image, transform: sitk.Transform | None = None) -> sitk.Image:
+    return resample(labels, grid, transform, interpolator=sitk.sitkNearestNeighbor)
+
+
+def in_lps_order(image: sitk.Image) -> sitk.Image:
+    """The same voxels, flipped and swapped so that x runs to the left, y to the back and z to the head."""
+    oriented: sitk.Image = sitk.DICOMOrient(image, "LPS")
+    return oriented

@@ -1,0 +1,1 @@
+"""Detectors: aligned images in, a probability map and lesions out."""

@@ -1,0 +1,33 @@
+"""What a detector found."""
+
+from dataclasses import dataclass
+
+Vector = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Box:
+    """An attention box, square to the T2W's slices."""
+
+    centre_lps_mm: Vector
+    size_mm: Vector
+    axes_lps: tuple[Vector, Vector, Vector]
+    """The unit vector along each entry of `size_mm`."""
+
+
+@dataclass(frozen=True)
+class Lesion:
+    score: float
+    """The peak of the probability map in the lesion."""
+    centre_lps_mm: Vector
+    zone: str
+    """"PZ" or "TZ"."""
+    sector: str
+    """The PI-RADS v2.1 sector, such as "right mid PZpl"."""
+    diameter_mm: float
+    """The longest within one slice."""
+    volume_ml: float
+    adc_mean: float | None
+    """In 1e-6 mm²/s; None where the ADC is missing throughout."""
+    box: Box | None
+    """Only the lesions that deserve a reader's attention have one."""

@@ -1,0 +1,1 @@
+"""Checks that a study is fit to analyse."""

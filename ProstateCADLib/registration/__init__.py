@@ -1,0 +1,1 @@
+"""Alignment of one image or series to another."""

@@ -1,0 +1,1 @@
+"""Reading studies and cohorts, and the phantom."""

@@ -1,0 +1,71 @@
+"""A study once read: float32 images by role, each on its own grid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import SimpleITK as sitk
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which series play a role, and why."""
+
+    sources: tuple[str, ...]
+    """Series UIDs, or file names."""
+    label: str
+    """The same for a person, such as "series 4 (t2_tse_tra)"."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dce:
+    """Phases in time order, on one grid. What the files do not state is None."""
+
+    phases: tuple[sitk.Image, ...]
+    times_s: tuple[float, ...] | None
+    """From the first phase."""
+    repetition_time_ms: float | None = None
+    flip_angle_deg: float | None = None
+
+
+@dataclass(frozen=True)
+class FlipAngles:
+    """Spoiled gradient echo images for T1 mapping."""
+
+    by_angle_deg: Mapping[float, sitk.Image]
+    repetition_time_ms: float | None
+
+
+@dataclass(frozen=True)
+class Acquisition:
+    """How a series was acquired, as far as its headers say."""
+
+    slice_thickness_mm: float | None = None
+    acquired_pixel_mm: tuple[float, float] | None = None
+    """Along the frequency and the phase direction, before any interpolation."""
+    echo_time_ms: float | None = None
+    repetition_time_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    """A role that is absent, or was not asked for, is None or empty."""
+
+    t2w: sitk.Image | None = None
+    adc: sitk.Image | None = None
+    """The scanner's map in 1e-6 mm²/s. Zero means missing, not restricted."""
+    dwi: Mapping[float, sitk.Image] = field(default_factory=dict)
+    """Acquired trace images by b-value in s/mm², ascending, on one intensity scale."""
+    hbv: sitk.Image | None = None
+    """A separate high b-value image, calculated or acquired, on an intensity scale of its own."""
+    hbv_b_value: float | None = None
+    dce: Dce | None = None
+    echoes: Mapping[float, sitk.Image] = field(default_factory=dict)
+    """By echo time in ms, ascending."""
+    vfa: FlipAngles | None = None
+    field_strength_t: float | None = None
+    choices: Mapping[str, Choice] = field(default_factory=dict)
+    acquisitions: Mapping[str, Acquisition] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    synthetic: bool = False
+    """True for the generated phantom."""

@@ -1,0 +1,58 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from ProstateCADLib.cli.main import main
+from Testing.resources import DATA, peer_python
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real images and reference values."""
+    if not DATA.is_dir():
+        pytest.skip(f"needs the real data in {DATA}")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def peer():
+    """Gives the Python of another tool's environment."""
+
+    def python(name):
+        if not peer_python(name).exists():
+            pytest.skip(f"needs `Testing/peers/install {name}`")
+        return peer_python(name)
+
+    return python
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `prostatecad ARGUMENTS` in this process; gives the status, standard output and standard error."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_skips_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_skips_in_ci((yield))
+
+
+def fail_skips_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI: {report.longrepr}"
+    return report
