@@ -1,0 +1,27 @@
+"""Several images of one anatomy as one array, which is what the fits work on."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.grids import Array, resample, to_array
+
+
+def stack(images: Iterable[sitk.Image], grid: sitk.Image) -> Array:
+    """The images on `grid` as float32, shaped (image, z, y, x). What an image does not cover or define is 0."""
+    voxels = np.stack([to_array(resample(image, grid)) for image in images], dtype=np.float32)
+    return np.nan_to_num(voxels, copy=False, posinf=0, neginf=0)
+
+
+def above_noise(signals: Array) -> Array:
+    """Where the first of a decaying series of magnitude images holds tissue rather than noise.
+
+    Tissue always decays, so the voxels that do not show the noise floor, even with no air in view.
+    """
+    first, last = signals[0], signals[-1]
+    undecayed = first[(last >= first) & (first > 0)]
+    if undecayed.size == 0:
+        return np.asarray(first > 0)
+    # In a noise-free image the few undecayed voxels are artefacts of any brightness, hence the cap.
+    return np.asarray(first > min(3 * np.median(undecayed), 0.15 * np.percentile(first[first > 0], 99)))
