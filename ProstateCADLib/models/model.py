@@ -1,0 +1,115 @@
+"""The model format: a folder or zip of model.json and ONNX graphs. Loading one never runs its code."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import Array
+from ProstateCADLib.models.card import FORMAT_VERSION, Card
+from ProstateCADLib.outputs import new_folder
+
+MAX_MODEL_BYTES = 1024**3
+CARD_FILE = "model.json"
+
+
+@dataclass(frozen=True)
+class Model:
+    card: Card
+    graphs: Mapping[str, bytes] = field(repr=False)
+    """ONNX graphs by file name."""
+    _sessions: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    @property
+    def label(self) -> str:
+        """The name and a fingerprint of the weights, for results to cite."""
+        digest = hashlib.sha256(b"".join(self.graphs[name] for name in sorted(self.graphs)))
+        return f"{self.card.name} ({digest.hexdigest()[:12]})"
+
+    def run(self, graph: str, values: Array) -> Array:
+        """The first output of a graph that has one input."""
+        if graph not in self.graphs:
+            raise InputError(f'The model "{self.card.name}" lacks {graph}. Copy or train it again.')
+        try:
+            if graph not in self._sessions:
+                self._sessions[graph] = _open_session(self.graphs[graph])
+            session = self._sessions[graph]
+            output: Array = session.run(None, {session.get_inputs()[0].name: values})[0]
+        except (ImportError, MemoryError):
+            raise
+        except Exception as error:  # onnxruntime's errors have no narrower base class
+            raise InputError(f'{graph} of the model "{self.card.name}" does not run: {error}') from error
+        return output
+
+    def save(self, folder: Path, *, overwrite: bool = False) -> None:
+        with new_folder(folder, overwrite=overwrite) as draft:
+            (draft / CARD_FILE).write_text(self.card.to_json(), encoding="utf-8")
+            for name, graph in self.graphs.items():
+                (draft / name).write_bytes(graph)
+
+
+def load_model(path: Path | str) -> Model:
+    path = Path(path)
+    try:
+        files = _read_folder(path) if path.is_dir() else _read_zip(path)
+        if CARD_FILE not in files:
+            raise InputError(f"{path} has no {CARD_FILE}. Give the folder or zip that `prostatecad train` wrote.")
+        stored = json.loads(files.pop(CARD_FILE))
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path} has model format {stored['format_version']}. Update ProstateCAD to use it.")
+        return Model(Card.from_mapping(stored), files)
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path}: {error.strerror}.") from error
+    except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged or is not a model ({error}). Copy or train it again.") from error
+
+
+@cache
+def shipped_model(name: str) -> Model:
+    """`zones` or `detector`."""
+    return load_model(Path(__file__).parent / name)
+
+
+def _belongs(name: str) -> bool:
+    # A zip made on macOS holds a hidden twin of each file.
+    return (name == CARD_FILE or name.endswith(".onnx")) and not name.startswith(".")
+
+
+def _read_folder(folder: Path) -> dict[str, bytes]:
+    files = [file for file in folder.iterdir() if _belongs(file.name)]
+    _check_size(folder, sum(file.stat().st_size for file in files))
+    return {file.name: file.read_bytes() for file in files}
+
+
+def _read_zip(path: Path) -> dict[str, bytes]:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if _belongs(Path(member.filename).name)]
+        if len({Path(member.filename).parent for member in members}) > 1:
+            raise InputError(f"{path} holds several models. Unzip it and give the folder of one.")
+        _check_size(path, sum(member.file_size for member in members))
+        return {Path(member.filename).name: archive.read(member) for member in members}
+
+
+def _check_size(path: Path, size_bytes: int) -> None:
+    if size_bytes > MAX_MODEL_BYTES:
+        raise InputError(f"The model {path} is larger than the limit of {MAX_MODEL_BYTES // 1024**3} GB.")
+
+
+def _open_session(graph: bytes) -> Any:
+    import onnxruntime
+    import SimpleITK as sitk
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.enable_cpu_mem_arena = False  # the arena would hold the peak for the life of the process
+    options.log_severity_level = 4  # failures arrive as exceptions
+    # Follow ITK, which honours the processors granted to this process; onnxruntime counts the machine's.
+    options.intra_op_num_threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,63 @@
+"""Zones by the network: one pass to find the gland, and a second, centred on it, to outline it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage, special
+
+from ProstateCADLib.grids import Array, image_like, in_lps_order, positions_lps, resample, to_array
+from ProstateCADLib.models.model import Model
+from ProstateCADLib.progress import Progress
+from ProstateCADLib.segmentation.network_input import GRAPH, intensities, standardised, whole_view, window
+
+SEARCHED_EXTENT_MM = 260
+# The network was trained on glands of many sizes, so it finds one on a coarser grid, for less work.
+SEARCH_COARSENING = (1.35, 1.35, 1.0)
+MARGIN_MM = (16, 16, 9)
+SMALLEST_WINDOW_MM = (88, 88, 48)
+CERTAIN = 0.9
+
+
+@dataclass(frozen=True)
+class Outline:
+    labels: sitk.Image
+    confidence: float
+    """From 0 to 1: the Dice of the gland that is likely with the gland that is nearly certain in both mirror views."""
+
+
+def outline(image: sitk.Image, model: Model, progress: Progress) -> Outline:
+    """The zones on the grid of a T2W; empty if the network sees no gland."""
+    t2w = in_lps_order(sitk.Cast(image, sitk.sitkFloat32))
+    spacing_mm = np.array(model.card.preprocessing["spacing_mm"])
+    progress(0, "Finding the prostate")
+    search = whole_view(t2w, spacing_mm * SEARCH_COARSENING, SEARCHED_EXTENT_MM)
+    found = _surest_part(_run(model, *intensities(t2w, search))[1:].sum(0))
+    if not found.any():
+        return Outline(image_like(np.zeros(image.GetSize()[::-1], np.uint8), image), 0.0)
+    progress(0.5, "Outlining the zones")
+    indices = np.argwhere(found)
+    low, high = indices.min(0), indices.max(0)
+    extent_mm = np.maximum((high - low + 1)[::-1] * search.GetSpacing() + 2 * np.array(MARGIN_MM), SMALLEST_WINDOW_MM)
+    grid = window(t2w, positions_lps(search, (low + high) / 2), extent_mm, spacing_mm)
+    voxels, scanned = intensities(t2w, grid)
+    views = np.stack([_run(model, voxels, scanned), _run(model, voxels[..., ::-1], scanned[..., ::-1])[..., ::-1]])
+    glands = views[:, 1:].sum(1)
+    likely = _surest_part(glands.mean(0))
+    certain = likely & (glands.min(0) > CERTAIN)
+    nearby = ndimage.binary_dilation(likely, iterations=2)
+    peripheral, transition = (to_array(resample(image_like(z * nearby, grid), image)) for z in views.mean(0)[1:])
+    labels = np.where(peripheral + transition > 0.5, np.where(peripheral > transition, 1, 2), 0).astype(np.uint8)
+    return Outline(image_like(labels, image), float(2 * certain.sum() / max(certain.sum() + likely.sum(), 1)))
+
+
+def _surest_part(gland_probability: Array) -> Array:
+    """The connected region that holds the most probability."""
+    parts, _ = ndimage.label(gland_probability > 0.5)
+    weights = np.bincount(parts.ravel(), gland_probability.ravel() ** 4, minlength=2)
+    return np.asarray(parts == weights[1:].argmax() + 1)
+
+
+def _run(model: Model, voxels: Array, scanned: Array) -> Array:
+    logits = model.run(GRAPH, standardised(voxels, scanned).astype(np.float32)[None, None])[0]
+    return np.asarray(special.softmax(logits, axis=0) * scanned, np.float32)

@@ -1,0 +1,1 @@
+"""Training of the zone network. Only this package needs PyTorch."""

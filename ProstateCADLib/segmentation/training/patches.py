@@ -1,0 +1,102 @@
+"""Random training patches: other poses, sizes, coils, contrasts and crops than the cohort holds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+import torch
+from torch.nn import functional
+
+from ProstateCADLib.grids import in_lps_order, resample, to_array
+from ProstateCADLib.segmentation.network_input import SPACING_MM, intensities, standardised, whole_view
+
+GLAND_ONLY = 3
+"""The label of a gland whose zones were not drawn."""
+# Most patches hold the whole gland, some of them tightly cropped; the rest teach what else lies in a pelvis.
+TIGHT_CROP_SHARE, OFF_CENTRE_SHARE = 0.25, 0.3
+TUMOUR_SHARE = 0.35
+KEPT_EXTENT_MM = 240
+
+
+@dataclass(frozen=True)
+class Example:
+    """One case on the network's grid."""
+
+    image: torch.Tensor
+    """Two channels: intensity, and 1 where the scan reaches."""
+    labels: torch.Tensor
+    gland_centre_xyz: torch.Tensor
+    """In voxels."""
+
+
+def example_of(t2w: sitk.Image, labels: sitk.Image, device: str) -> Example:
+    t2w = in_lps_order(t2w)
+    grid = whole_view(t2w, np.array(SPACING_MM), KEPT_EXTENT_MM)
+    on_grid = torch.tensor(to_array(resample(labels, grid, interpolator=sitk.sitkLabelLinear)), device=device).float()
+    image = torch.tensor(np.stack(intensities(t2w, grid)), device=device).float()
+    return Example(image, on_grid, on_grid.nonzero().float().mean(0).flip(0))
+
+
+def random_patch(example: Example, shape: tuple[int, int, int]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The network's input and its labels, both (z, y, x). Labels are -1 where there is no image."""
+    device = example.image.device
+    with torch.device(device):
+        kind = torch.rand(())
+        offsets_mm = _random_pose(shape, (55.0, 55.0, 20.0) if kind > 1 - OFF_CENTRE_SHARE else (14.0, 14.0, 10.0))
+        size = torch.tensor(example.labels.shape[::-1])
+        where = ((offsets_mm / torch.tensor(SPACING_MM) + example.gland_centre_xyz + 0.5) / size * 2 - 1)[None]
+        image, reach = functional.grid_sample(example.image[None], where, align_corners=False)[0]
+        labels = functional.grid_sample(example.labels[None, None], where, mode="nearest", align_corners=False)[0, 0]
+        image, scanned = image / reach.clamp(min=0.5), reach > 0.5
+        if torch.rand(()) < TUMOUR_SHARE:
+            image = _with_tumour(image, labels, offsets_mm)
+        if kind < TIGHT_CROP_SHARE:
+            nearest, farthest = torch.tensor([24.0, 16.0, 18.0]), torch.tensor([45.0, 36.0, 45.0])
+            low, high = -_uniform(nearest, farthest, 3), _uniform(nearest, farthest, 3)
+            scanned &= ((offsets_mm > low) & (offsets_mm < high)).all(-1)
+        return _random_look(image, scanned), torch.where(scanned, labels, -1).long()
+
+
+def _random_pose(shape: tuple[int, int, int], reach_mm: tuple[float, float, float]) -> torch.Tensor:
+    """For each voxel of the patch, its x, y and z offset in mm from the middle of the gland."""
+    axes = torch.meshgrid(*(torch.arange(n) - (n - 1) / 2 for n in shape), indexing="ij")
+    straight = torch.stack(axes[::-1], -1) * torch.tensor(SPACING_MM)
+    turn = _uniform(-1, 1, 3, 3) * torch.tensor([[0, 0.3, 0.06], [0, 0, 0.2], [0, 0, 0]])
+    pose = torch.linalg.matrix_exp(turn - turn.T) * (_uniform(-0.3, 0.3) + _uniform(-0.12, 0.12, 3)).exp()
+    pose[:, 0] *= _uniform(-1, 1).sign()
+    shift = _uniform(-1, 1, 3) * torch.tensor(reach_mm)
+    return straight @ pose.T + shift + 2 * _smooth_noise(3, (3, 6, 6), shape).permute(1, 2, 3, 0)
+
+
+def _with_tumour(image: torch.Tensor, labels: torch.Tensor, offsets_mm: torch.Tensor) -> torch.Tensor:
+    """Darkens part of the gland. Otherwise the network takes a tumour at the capsule for something outside it."""
+    gland = labels > 0
+    # Half start in the peripheral zone, where most cancers do.
+    sites = offsets_mm[(labels == 1) if (labels == 1).any() and torch.rand(()) < 0.5 else gland]
+    if len(sites) == 0:
+        return image
+    radii_mm = _uniform(4, 13) * _uniform(0.7, 1.3, 3)
+    distance = ((offsets_mm - sites[torch.randint(len(sites), ())]) / radii_mm).norm(dim=-1)
+    ragged = distance + 0.15 * _smooth_noise(1, (6, 14, 14), image.shape)[0]
+    share = torch.sigmoid((1 - ragged) * 8) * functional.avg_pool2d(gland.float(), 3, 1, 1)
+    level = image[gland].median()
+    tumour = level * _uniform(0.45, 0.8) * (image / level.clamp(min=1e-4)) ** 0.3
+    return torch.lerp(image, torch.minimum(image, tumour), share)
+
+
+def _random_look(x: torch.Tensor, scanned: torch.Tensor) -> torch.Tensor:
+    """A bias field, uneven slices, contrast, sharpness and noise."""
+    bias = _smooth_noise(1, (2, 3, 3), x.shape)[0] * _uniform(0, 0.45)
+    x = x * (bias + _uniform(-1, 1, len(x), 1, 1) * _uniform(0, 0.12)).exp()
+    x = (x + 1e-4) ** _uniform(-0.5, 0.4).exp()
+    x = standardised(torch.lerp(x, functional.avg_pool2d(x, 3, 1, 1), _uniform(-0.8, 1)), scanned)
+    x = x + torch.randn_like(x) * _uniform(0, 0.45) ** 2
+    return (x * _uniform(-0.25, 0.25).exp() + _uniform(-0.25, 0.25)) * scanned
+
+
+def _uniform(low: float | torch.Tensor, high: float | torch.Tensor, *shape: int) -> torch.Tensor:
+    return low + (high - low) * torch.rand(shape)
+
+
+def _smooth_noise(channels: int, cells: tuple[int, int, int], shape: tuple[int, ...]) -> torch.Tensor:
+    return functional.interpolate(torch.randn(1, channels, *cells), shape, mode="trilinear", align_corners=True)[0]

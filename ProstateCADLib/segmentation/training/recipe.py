@@ -1,0 +1,57 @@
+"""From a labelled cohort to a zones model."""
+
+from collections.abc import Sequence
+
+import SimpleITK as sitk
+import torch
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import to_array
+from ProstateCADLib.models.card import Card
+from ProstateCADLib.models.model import Model
+from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.segmentation.network_input import GRAPH, SPACING_MM
+from ProstateCADLib.segmentation.training.fit import DEVICE, fit
+from ProstateCADLib.segmentation.training.patches import GLAND_ONLY, Example, example_of
+from ProstateCADLib.segmentation.training.unet import UNet, from_onnx, to_onnx
+from ProstateCADLib.study.cohort import Case
+from ProstateCADLib.study.masks import read_mask, read_zones
+from ProstateCADLib.study.reader import read_study
+
+
+def train_zones(
+    cases: Sequence[Case], *, minutes: float, start_from: Model | None = None, progress: Progress = silent
+) -> Model:
+    """Train on the cases that are not held out. Each needs `zones` or `gland`, and at least one needs `zones`."""
+    cases = [case for case in cases if not case.held_out]
+    if not any(case.label_file("zones") for case in cases):
+        raise InputError("No training case has a zones label. Put zones.nii.gz beside the T2W of at least one.")
+    if start_from and start_from.card.method != "zones":
+        raise InputError(f'Training cannot go on from "{start_from.card.name}", which is not a zones model.')
+    examples = []
+    for index, case in enumerate(cases):
+        progress(0.02 * index / len(cases), "Reading the cases")
+        examples.append(_example(case))
+    torch.manual_seed(0)
+    network = from_onnx(start_from.graphs[GRAPH]) if start_from else UNet()
+    patches = fit(network, examples, minutes * 60, portion(progress, 0.02, 1), trained=start_from is not None)
+    training = {"patients": len({case.patient for case in cases}), "patches": patches, "device": DEVICE}
+    earlier = {"started_from": start_from.card.training} if start_from else {}
+    card = Card("zones", "zones", ["t2w"], {"spacing_mm": list(SPACING_MM)}, training=training | earlier)
+    return Model(card, {GRAPH: to_onnx(network)})
+
+
+def _example(case: Case) -> Example:
+    t2w = read_study(case.folder, roles=("t2w",), overrides=case.overrides).t2w
+    zones, gland = case.label_file("zones"), case.label_file("gland")
+    if t2w is None:
+        raise InputError(f"{case.folder} has no axial T2W. Add it, or remove the case.")
+    if zones:
+        labels = read_zones(zones, t2w)
+    elif gland:
+        labels = (read_mask(gland, t2w) > 0) * GLAND_ONLY
+    else:
+        raise InputError(f"{case.folder} has no zones or gland label. Add one, or remove the case.")
+    if not to_array(labels).any():
+        raise InputError(f"{zones or gland} is empty. Draw the gland, or remove the case.")
+    return example_of(t2w, sitk.Cast(labels, sitk.sitkUInt8), DEVICE)

@@ -1,0 +1,104 @@
+"""A COHORT: a folder of studies with labels beside the images, and an optional table of cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.tables import Table, name_key, read_table
+
+TABLE_NAMES = ("cases.csv", "cases.tsv", "cases.xlsx")
+LABEL_ENDINGS = (".nii.gz", ".nii", ".seg.nrrd", ".nrrd", ".mha")
+HELD_OUT_BY_SPLIT = {
+    **dict.fromkeys(("", "train", "training"), False),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout", "val", "valid", "validation"), True),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    folder: Path
+    patient: str
+    """Cases of one patient are never split between training and testing."""
+    isup: int | None = None
+    psa_ng_ml: float | None = None
+    age_years: float | None = None
+    held_out: bool = False
+    disputed: bool = False
+    """Its lesion labels are in doubt, so detectors neither learn from it nor are scored on it."""
+    overrides: Mapping[str, str] = field(default_factory=dict)
+
+    def label_file(self, kind: str) -> Path | None:
+        """The case's `zones`, `gland` or `lesions`, if it has them."""
+        names = [kind + ending for ending in LABEL_ENDINGS]
+        found = sorted(file for file in self.folder.iterdir() if file.name.lower() in names)
+        if len(found) > 1:
+            raise InputError(f"{self.folder} has both {found[0].name} and {found[1].name}. Keep only one.")
+        return found[0] if found else None
+
+
+def read_cohort(path: Path | str) -> list[Case]:
+    """The cases in order of name. Where there is a table of cases, it must list every folder and no other."""
+    path = Path(path)
+    if not path.is_dir():
+        raise InputError(f"{path} is not a folder. Give a folder that holds one folder for each study.")
+    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "__MACOSX")))
+    folders = {entry.name: entry for entry in entries if entry.is_dir()}
+    if not folders:
+        raise InputError(f"{path} holds no studies. Give a folder that holds one folder for each study.")
+    tables = [entry for entry in entries if entry.name.lower() in TABLE_NAMES]
+    if len(tables) > 1:
+        raise InputError(f"{path} has both {tables[0].name} and {tables[1].name}. Keep only one.")
+    if not tables:
+        return [Case(name, folder, name) for name, folder in folders.items()]
+    aliases = {"case": ("case id",), "patient": ("patient id",), "isup": ("isup grade", "grade group")}
+    return sorted(_listed_cases(read_table(tables[0], ["case"], aliases=aliases), folders), key=lambda case: case.name)
+
+
+def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
+    def texts(column: str) -> list[str]:
+        return table.text(column, allow_missing=True) if column in table else [""] * len(table)
+
+    def numbers(column: str) -> list[float | None]:
+        return table.optional_numbers(column) if column in table else [None] * len(table)
+
+    names = _folder_names(table, folders)
+    patients, splits = texts("patient"), [name_key(split) for split in texts("split")]
+    grades, psa, ages = numbers("isup"), numbers("psa"), numbers("age")
+    marked = [bool(cell) for cell in texts("disputed")]
+    flags = iter(table.where(marked).flags("disputed") if any(marked) else ())
+    overrides = {role: texts(role) for role in ROLES}
+    cases, sides = [], dict[str, bool]()
+    for row, name in enumerate(names):
+        grade, patient = grades[row], (patients[row] or name).casefold()
+        if grade is not None and grade not in range(6):
+            raise table.error(row, "isup", "is not a grade group. Write 1 to 5, or 0 for benign.")
+        if splits[row] not in HELD_OUT_BY_SPLIT:
+            raise table.error(row, "split", "is not a split. Write train or test.")
+        held_out = HELD_OUT_BY_SPLIT[splits[row]]
+        if sides.setdefault(patient, held_out) != held_out:
+            raise table.error(row, "split", "differs from this patient's other case. Keep a patient on one side.")
+        chosen = {role: column[row] for role, column in overrides.items() if column[row]}
+        isup, disputed = None if grade is None else int(grade), marked[row] and next(flags)
+        cases.append(Case(name, folders[name], patient, isup, psa[row], ages[row], held_out, disputed, chosen))
+    return cases
+
+
+def _folder_names(table: Table, folders: Mapping[str, Path]) -> list[str]:
+    """The folder of each row. Spreadsheets drop leading zeros, and people type in either letter case."""
+    loose: dict[str, list[str]] = {}
+    for name in folders:
+        loose.setdefault(name.casefold().lstrip("0"), []).append(name)
+    names: dict[str, None] = {}
+    for row, cell in enumerate(table.text("case")):
+        matches = [cell] if cell in folders else loose.get(cell.casefold().lstrip("0"), [])
+        if len(matches) != 1:
+            raise table.error(row, "case", "is not the name of a folder in the cohort. Correct or remove the row.")
+        if matches[0] in names:
+            raise table.error(row, "case", "is listed twice. Remove one row.")
+        names[matches[0]] = None
+    if unlisted := [name for name in folders if name not in names]:
+        raise InputError(f"{table.path} has no row for the folder {unlisted[0]}. Add one, or move the folder away.")
+    return list(names)
