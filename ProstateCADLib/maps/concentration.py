@@ -1,0 +1,169 @@
+"""From the signal of a dynamic series to the concentration of contrast agent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import Array, image_like, resample_labels, to_array
+from ProstateCADLib.maps.relaxation import spoiled_gradient_echo
+from ProstateCADLib.maps.stacks import stack
+from ProstateCADLib.maps.status import Status, first_that_holds
+from ProstateCADLib.study.study import Dce
+
+RELAXIVITY_L_MMOL_S = 4.5
+FEWEST_PHASES = 5
+FEWEST_ENHANCED_PHASES = 4
+LEAST_RISE = 0.02
+"""Of the mean signal; less is drift or movement, not a bolus."""
+MOST_SATURATED = 0.02
+"""The share of enhancing voxels that may pass the signal equation's ceiling before the headers are disbelieved."""
+
+
+@dataclass(frozen=True)
+class Concentration:
+    mmol_l: Array
+    """Shaped (time, z, y, x); NaN where `status` is not FITTED."""
+    status: Array
+    times_s: Array
+    grid: sitk.Image
+    baseline: range
+    """The phases, counted from 0, whose mean is the signal without contrast agent."""
+    tissue: Array
+    """The voxels that timed the bolus."""
+    conversion: str
+    warnings: tuple[str, ...]
+
+    @property
+    def baseline_end_s(self) -> float:
+        return float(self.times_s[self.baseline[-1]])
+
+    def mean_curve(self, region: sitk.Image | None = None) -> Array:
+        """The mean concentration of each phase in `region`, or else in the tissue that timed the bolus."""
+        inside = self.tissue if region is None else to_array(resample_labels(region, self.grid)) > 0
+        inside = inside & (self.status == Status.FITTED)
+        if not inside.any():
+            raise InputError("No voxel of the region has a concentration. Draw it inside the DCE series.")
+        return np.asarray(self.mmol_l.mean(axis=(1, 2, 3), where=inside, dtype=float))
+
+    def as_image(self) -> sitk.Image:
+        """A 4D image, whose last axis has the mean step of the phases."""
+        step_s = float(np.diff(self.times_s).mean())
+        image: sitk.Image = sitk.JoinSeries([image_like(phase, self.grid) for phase in self.mmol_l], 0.0, step_s)
+        return image
+
+
+def prostate_t1_ms(field_strength_t: float | None) -> float:
+    """A usual T1 of the gland without contrast agent; 3 T is assumed when the field is not known."""
+    return 1300.0 if field_strength_t and field_strength_t < 2 else 1600.0
+
+
+def concentration(
+    dce: Dce,
+    t1_ms: float,
+    *,
+    t1_map_ms: sitk.Image | None = None,
+    gland: sitk.Image | None = None,
+    relaxivity_l_mmol_s: float = RELAXIVITY_L_MMOL_S,
+    baseline_phases: int | None = None,
+) -> Concentration:
+    """Convert every voxel, with `t1_ms` wherever `t1_map_ms` has no value.
+
+    The bolus is timed in `gland`, or else in the whole image; `baseline_phases` states how many phases precede it.
+    """
+    times_s = _checked_times(dce)
+    grid = dce.phases[0]
+    signal = stack(dce.phases, grid)
+    tissue = signal.min(axis=0) > 0
+    if gland is not None:
+        tissue &= to_array(resample_labels(gland, grid)) > 0
+    if not tissue.any():
+        raise InputError("The DCE series holds no signal where the prostate is. Name the right series with --dce.")
+    before = baseline_phases or count_baseline_phases(signal.mean(axis=(1, 2, 3), where=tissue, dtype=float))
+    if len(times_s) - before < FEWEST_ENHANCED_PHASES:
+        raise InputError(
+            f"The DCE series has {len(times_s)} phases, {before} of them before the bolus; the maps need "
+            f"{FEWEST_ENHANCED_PHASES} after it. Add the later phases, or correct --baseline-phases."
+        )
+    warnings = []
+    if before == 1 and not baseline_phases:
+        warnings.append("The DCE series enhances from its second phase; its first was taken to be free of contrast.")
+    # The first phase has often not reached the steady state.
+    baseline = range(1 if before > 2 else 0, before)
+    unenhanced = signal[baseline].mean(axis=0)
+    has_signal = unenhanced > 0
+    ratio = np.divide(signal, np.where(has_signal, unenhanced, np.nan), out=signal)
+    t1 = np.full(tissue.shape, t1_ms, np.float32) if t1_map_ms is None else _filled(t1_map_ms, grid, t1_ms)
+
+    if objection := _objection_to_headers(dce, ratio[before:].mean(axis=0)[tissue], t1[tissue]):
+        warnings.append(
+            f"{objection}, so concentration was taken as proportional to enhancement, which underestimates high "
+            "concentrations. Give the time between excitations and the flip angle with --dce-tr and --dce-flip-angle."
+        )
+    for phase in ratio:
+        if objection or not dce.repetition_time_ms or not dce.flip_angle_deg:
+            phase[...] = (phase - 1) * 1000 / (t1 * relaxivity_l_mmol_s)
+        else:
+            phase[...] = ratio_to_mmol_l(phase, t1, dce.repetition_time_ms, dce.flip_angle_deg, relaxivity_l_mmol_s)
+    status = first_that_holds({Status.NO_SIGNAL: ~has_signal, Status.SATURATED: np.isnan(ratio.sum(axis=0))})
+    ratio[:, status != Status.FITTED] = np.nan
+    conversion = "linear" if objection else "spoiled gradient echo"
+    return Concentration(ratio, status, times_s, grid, baseline, tissue, conversion, tuple(warnings))
+
+
+def ratio_to_mmol_l(
+    ratio: Array, t1_ms: Array | float, repetition_time_ms: float, flip_angle_deg: float, relaxivity_l_mmol_s: float
+) -> Array:
+    """Invert the spoiled gradient echo equation for signal / baseline signal; NaN where no T1 gives that much."""
+    angle = np.radians(flip_angle_deg)
+    r1_per_ms = 1 / np.asarray(t1_ms, float)
+    share = ratio * spoiled_gradient_echo(r1_per_ms, repetition_time_ms, flip_angle_deg) / np.sin(angle)
+    share = np.where(share < 1, share, np.nan)
+    enhanced_per_ms = np.log((1 - share * np.cos(angle)) / (1 - share)) / repetition_time_ms
+    return np.asarray(1000 * (enhanced_per_ms - r1_per_ms) / relaxivity_l_mmol_s)
+
+
+def count_baseline_phases(mean_signal: Array) -> int:
+    """How many phases come before the mean signal leaves its level for good."""
+    rise = mean_signal - np.minimum.accumulate(mean_signal)
+    if rise.max() < LEAST_RISE * mean_signal.mean():
+        raise InputError(
+            "The DCE series shows no arrival of contrast agent. Check that it includes the phases before the "
+            "injection, or name the right series with --dce."
+        )
+    halfway = int(np.argmax(rise > rise.max() / 2))
+    early = mean_signal[:halfway]
+    level = np.median(early[early < early.min() + 0.15 * rise.max()])
+    # Pulsating arteries make even the mean of a whole image flicker.
+    flicker = np.median(np.abs(np.diff(mean_signal, 2)))
+    return int(np.flatnonzero(early <= level + np.clip(flicker, 0.03 * rise.max(), 0.1 * rise.max()))[-1]) + 1
+
+
+def _checked_times(dce: Dce) -> Array:
+    if len(dce.phases) < FEWEST_PHASES:
+        raise InputError(f"The DCE series has {len(dce.phases)} phases; the maps need {FEWEST_PHASES}. Add the others.")
+    if dce.times_s is None or len(dce.times_s) != len(dce.phases) or (np.diff(dce.times_s) <= 0).any():
+        raise InputError("The DCE series does not state when each phase was acquired. Give --phase-interval.")
+    return np.array(dce.times_s, float)
+
+
+def _filled(t1_map_ms: sitk.Image, grid: sitk.Image, t1_ms: float) -> Array:
+    """The map on `grid`, interpolated between its valid voxels only."""
+    values = stack([t1_map_ms], t1_map_ms)[0].clip(min=0)
+    total, weight = stack([image_like(part, t1_map_ms) for part in (values, np.sign(values))], grid)
+    return np.asarray(np.divide(total, weight, out=np.full_like(total, t1_ms), where=weight > 0.01))
+
+
+def _objection_to_headers(dce: Dce, enhanced_ratio: Array, t1_ms: Array) -> str | None:
+    """Why the signal equation cannot be used, if it cannot."""
+    if not dce.repetition_time_ms or not dce.flip_angle_deg:
+        return "The DCE series does not state its repetition time and flip angle"
+    # Turbo-FLASH headers give the time of a whole shot, under which much of the gland would be impossibly bright.
+    beyond = np.isnan(ratio_to_mmol_l(enhanced_ratio, t1_ms, dce.repetition_time_ms, dce.flip_angle_deg, 1))
+    if beyond.sum() > MOST_SATURATED * (enhanced_ratio > 1.2).sum():
+        return (
+            f"The DCE series enhances more than a repetition time of {dce.repetition_time_ms:g} ms and a flip angle "
+            f"of {dce.flip_angle_deg:g}° allow"
+        )
+    return None

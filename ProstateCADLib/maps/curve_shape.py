@@ -1,0 +1,130 @@
+"""The shape of enhancement curves, in the terms of Ellmann et al. (Cancers 2020, section 4.2.2).
+
+Three straight lines are fitted to each curve: zero until the arrival, the wash-in, then the wash-out to the end.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ProstateCADLib.grids import Array
+from ProstateCADLib.maps.rate_fit import CHUNK, groups
+from ProstateCADLib.maps.status import LEAST_EXPLAINED, Status, first_that_holds, where_valid
+from ProstateCADLib.progress import Progress, silent
+
+LATEST_ARRIVAL_S = 60.0
+"""After the bolus reaches the first tissue."""
+ARRIVAL_STEPS, RISE_STEPS = 15, 14
+NEARBY = np.linspace(-1.25, 1.25, 11)
+"""Where the second search looks, in steps of the first."""
+
+
+@dataclass(frozen=True)
+class CurveShape:
+    """One value a curve; NaN where `status` says that it could not be fitted."""
+
+    arrival_time_min: Array
+    """From time 0 of the series."""
+    time_to_peak_min: Array
+    """From the arrival to the end of the wash-in."""
+    wash_in_mmol_l_min: Array
+    wash_out_mmol_l_min: Array
+    """Negative when the concentration falls."""
+    peak_mmol_l: Array
+    iauc60_mmol_l_x_min: Array
+    """From the curve's own arrival; also NaN if the series ends within 60 s of it."""
+    status: Array
+
+
+def fit_curve_shape(curves_mmol_l: Array, times_s: Array, bolus_s: float, progress: Progress = silent) -> CurveShape:
+    """Describe concentrations shaped (voxel, time). `bolus_s` is the last time at which nothing has enhanced."""
+    totals = curves_mmol_l.sum(axis=1)
+    defined = np.isfinite(totals)
+    lines = _Lines(times_s, bolus_s)
+    coarse = np.full(len(defined), -1)
+    candidates = np.flatnonzero(defined & (totals > 0))
+    for start in range(0, len(candidates), CHUNK):
+        progress(0.5 * start / len(candidates), "Describing the curves")
+        members = candidates[start : start + CHUNK]
+        coarse[members] = lines.coarse_choice(curves_mmol_l[members])
+    found = np.zeros((6, len(defined)))
+    for choice, members in groups(coarse):
+        progress(0.5 + 0.5 * max(choice, 0) / len(lines.coarse), "Describing the curves")
+        if choice >= 0:
+            for part in np.array_split(members, len(members) // CHUNK + 1):
+                found[:, part] = lines.refine(curves_mmol_l[part], choice)
+    arrival_s, corner_s, height, slope_per_s, explained, iauc = found
+    status = first_that_holds(
+        {Status.NO_SIGNAL: ~defined, Status.POOR_FIT: (explained < LEAST_EXPLAINED) | (height <= 0)}
+    )
+    fitted = status == Status.FITTED
+    rise_min = where_valid((corner_s - arrival_s) / 60, fitted)
+    return CurveShape(
+        where_valid(arrival_s / 60, fitted),
+        rise_min,
+        where_valid(height / rise_min, fitted),
+        where_valid(slope_per_s * 60, fitted),
+        where_valid(height + np.maximum(slope_per_s, 0) * (times_s[-1] - corner_s), fitted),
+        where_valid(iauc, fitted),
+        status,
+    )
+
+
+def area_weights_min(times_s: Array, start_s: Array | float, duration_s: float) -> Array:
+    """Weights whose product with a curve is its area from each start on; NaN if the series ends too soon."""
+    start = np.asarray(start_s)[..., None]
+    steps = np.diff(times_s)
+    enter, leave = (((edge - times_s[:-1]) / steps).clip(0, 1) for edge in (start, start + duration_s))
+    later = steps * (leave**2 - enter**2) / 2
+    weights = np.zeros((*start.shape[:-1], len(times_s)))
+    weights[..., :-1] += steps * (leave - enter) - later
+    weights[..., 1:] += later
+    return np.where(start + duration_s > times_s[-1], np.nan, weights / 60)
+
+
+class _Lines:
+    """Candidates are pairs of an arrival and a corner, counted in steps of the first, coarse search."""
+
+    def __init__(self, times_s: Array, bolus_s: float) -> None:
+        self.times_s = times_s
+        self.interval_s = float(np.median(np.diff(times_s)))
+        self.earliest_s = max(bolus_s - self.interval_s, times_s[0])
+        # The corner leaves two phases for the wash-out.
+        self.last_corner_s = times_s[-2] - self.interval_s / 2
+        self.latest_s = min(bolus_s + LATEST_ARRIVAL_S, self.last_corner_s - self.interval_s)
+        self.coarse = np.indices((ARRIVAL_STEPS + 1, RISE_STEPS + 1)).reshape(2, -1).T
+        self.coarse_axes = self._axes(*self._times(self.coarse))[0]
+
+    def coarse_choice(self, curves: Array) -> Array:
+        """The best coarse candidate, or -1 for a curve that none comes near."""
+        best, explained = _best(curves, self.coarse_axes)
+        return np.where(explained > 0.8 * LEAST_EXPLAINED, best, -1)
+
+    def refine(self, curves: Array, choice: int) -> tuple[Array, ...]:
+        arrival_s, corner_s = self._times(self.coarse[choice] + np.dstack(np.meshgrid(NEARBY, NEARBY)).reshape(-1, 2))
+        axes, solvers = self._axes(arrival_s, corner_s)
+        best, explained = _best(curves, axes)
+        weights = (*solvers, area_weights_min(self.times_s, arrival_s, 60))
+        height, slope, iauc = (np.einsum("vt,vt->v", curves, weight[best]) for weight in weights)
+        return arrival_s[best], corner_s[best], height, slope, explained, iauc
+
+    def _times(self, steps: Array) -> tuple[Array, Array]:
+        late, slow = (steps / (ARRIVAL_STEPS, RISE_STEPS)).clip(0, 1).T
+        arrival_s = self.earliest_s + late * (self.latest_s - self.earliest_s)
+        # A rise within one phase cannot be timed.
+        return arrival_s, arrival_s + self.interval_s * ((self.last_corner_s - arrival_s) / self.interval_s) ** slow
+
+    def _axes(self, arrival_s: Array, corner_s: Array) -> tuple[Array, Array]:
+        """Each candidate's two orthonormal curves, and the weights that give its height and its wash-out slope."""
+        rise = ((self.times_s - arrival_s[:, None]) / (corner_s - arrival_s)[:, None]).clip(0, 1)
+        tail = (self.times_s - corner_s[:, None]).clip(min=0)
+        axes, triangle = np.linalg.qr(np.dstack([rise, tail]))
+        return axes.transpose(2, 0, 1).astype(np.float32), np.linalg.solve(triangle, axes.mT).swapaxes(0, 1)
+
+
+def _best(curves: Array, axes: Array) -> tuple[Array, Array]:
+    """The candidate that explains most of each curve, and the share of its sum of squares that it explains."""
+    gain = np.square(curves @ axes[0].T)
+    gain += np.square(curves @ axes[1].T)
+    best = gain.argmax(axis=1)
+    return best, gain[np.arange(len(best)), best] / np.einsum("vt,vt->v", curves, curves)

@@ -1,0 +1,99 @@
+"""Every map of a dynamic series, from its concentrations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import Array, image_like
+from ProstateCADLib.maps.concentration import Concentration
+from ProstateCADLib.maps.curve_shape import area_weights_min, fit_curve_shape
+from ProstateCADLib.maps.input_function import InputFunction, parker
+from ProstateCADLib.maps.status import Status
+from ProstateCADLib.maps.tofts import fit_delay, fit_tofts
+from ProstateCADLib.progress import Progress, portion, silent
+
+LONGEST_INTERVAL_S = 15.0
+"""PI-RADS v2.1's limit."""
+LONGEST_EXTRAPOLATION_S = 30.0
+
+
+@dataclass(frozen=True)
+class DceMaps:
+    """On the grid of the series. A value that could not be fitted is NaN, and the status map says why."""
+
+    ktrans_per_min: sitk.Image
+    kep_per_min: sitk.Image
+    ve: sitk.Image
+    vp: sitk.Image | None
+    """None for the model without a plasma term."""
+    tofts_status: sitk.Image
+    augc90_mmol_l_x_min: sitk.Image | None
+    """From the bolus arrival; None if the series ends within 90 s of it."""
+    arrival_time_min: sitk.Image
+    time_to_peak_min: sitk.Image
+    wash_in_mmol_l_min: sitk.Image
+    wash_out_mmol_l_min: sitk.Image
+    peak_mmol_l: sitk.Image
+    iauc60_mmol_l_x_min: sitk.Image
+    shape_status: sitk.Image
+    bolus_arrival_s: float
+    """When the delayed input function starts to rise, from the first phase."""
+    input_delay_s: float
+    warnings: tuple[str, ...]
+
+
+def dce_maps(
+    series: Concentration,
+    plasma: InputFunction | None = None,
+    *,
+    extended: bool = True,
+    input_delay_s: float | None = None,
+    progress: Progress = silent,
+) -> DceMaps:
+    """Fit every voxel. `plasma` is Parker's unless given, and is delayed to fit the tissue unless a delay is given."""
+    plasma = plasma or parker()
+    times_s, converted = series.times_s, series.status == Status.FITTED
+    if input_delay_s is None:
+        input_delay_s = fit_delay(series.mean_curve(), times_s, plasma, series.baseline_end_s, extended=extended)
+    plasma = plasma.delayed(input_delay_s)
+    if plasma.onset_s >= times_s[-2] or plasma.times_s[-1] < times_s[-1] - LONGEST_EXTRAPOLATION_S:
+        raise InputError(
+            f"The input function runs from {plasma.onset_s:.0f} to {plasma.times_s[-1]:.0f} s, but the DCE series from "
+            f"{times_s[0]:.0f} to {times_s[-1]:.0f} s. Check its unit of time and --input-delay, or extend it."
+        )
+    curves = series.mmol_l.reshape(len(times_s), -1).T
+    tofts = fit_tofts(curves, times_s, plasma, extended=extended, progress=portion(progress, 0, 0.5))
+    shape = fit_curve_shape(curves, times_s, series.baseline_end_s, portion(progress, 0.5, 1))
+
+    def image(values: Array) -> sitk.Image:
+        return image_like(values.reshape(converted.shape), series.grid)
+
+    def status_image(status: Array) -> sitk.Image:
+        return image(np.where(converted.ravel(), status, series.status.ravel()))
+
+    warnings = list(series.warnings)
+    augc_weights = area_weights_min(times_s, plasma.onset_s, 90).astype(np.float32)
+    if too_short := np.isnan(augc_weights).any():
+        warnings.append("The DCE series ends within 90 s of the bolus: there is no AUGC90, and kep and ve are unsure.")
+    if (interval_s := np.median(np.diff(times_s))) > LONGEST_INTERVAL_S:
+        warnings.append(f"The DCE phases are {interval_s:.0f} s apart, too slow to follow the first pass of the bolus.")
+    return DceMaps(
+        ktrans_per_min=image(tofts.ktrans_per_min),
+        kep_per_min=image(tofts.kep_per_min),
+        ve=image(tofts.ve),
+        vp=image(tofts.vp) if extended else None,
+        tofts_status=status_image(tofts.status),
+        augc90_mmol_l_x_min=None if too_short else image(curves @ augc_weights),
+        arrival_time_min=image(shape.arrival_time_min),
+        time_to_peak_min=image(shape.time_to_peak_min),
+        wash_in_mmol_l_min=image(shape.wash_in_mmol_l_min),
+        wash_out_mmol_l_min=image(shape.wash_out_mmol_l_min),
+        peak_mmol_l=image(shape.peak_mmol_l),
+        iauc60_mmol_l_x_min=image(shape.iauc60_mmol_l_x_min),
+        shape_status=status_image(shape.status),
+        bolus_arrival_s=plasma.onset_s,
+        input_delay_s=input_delay_s,
+        warnings=tuple(warnings),
+    )
