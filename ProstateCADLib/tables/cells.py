@@ -1,0 +1,51 @@
+"""What the text of one cell means."""
+
+import re
+from collections.abc import Iterable
+
+MISSING = frozenset({"", "-", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null"})
+YES = frozenset(
+    {"1", "true", "t", "yes", "y", "wahr", "vrai", "ja", "oui", "positive", "pos", "+"}
+    | {"malignant", "cancer", "pca", "cspca", "significant", "diseased", "abnormal", "case", "poor"}
+)
+NO = frozenset(
+    {"0", "false", "f", "no", "n", "falsch", "faux", "nein", "non", "negative", "neg"}
+    | {"benign", "no cancer", "insignificant", "not significant", "healthy", "normal", "control", "good"}
+)
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[.,'’ ])\d{3}((?P=group)\d{3})*((?!(?P=group))[.,]\d+)?", re.ASCII)
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.casefold() in MISSING
+
+
+def is_ambiguous(cell: str) -> bool:
+    """Whether the cell is like 1,234: about one in some countries, and over a thousand in others."""
+    return bool(_EITHER_WAY.fullmatch(cell))
+
+
+def parse_number(cell: str) -> float | None:
+    """The value, taking a lone point or comma as the decimal mark; None for anything that is not a number."""
+    if _NUMBER.fullmatch(cell):
+        return float(cell.replace(",", "."))
+    if grouped := _GROUPED.fullmatch(cell):
+        return float(cell.replace(grouped["group"], "").replace(",", "."))
+    return None
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that these cells use in numbers that can be read only one way."""
+    plain = (cell for cell in cells if _NUMBER.fullmatch(cell) and not is_ambiguous(cell))
+    return {mark for cell in plain for mark in ".," if mark in cell}
+
+
+def tidy(cell: str) -> str:
+    """Without padding, typographic spaces and minus signs, or the apostrophe that `write_csv` puts before a formula."""
+    cell = cell.strip()
+    if not cell.isascii():
+        cell = cell.replace("\u2212", "-").replace("\u00a0", " ").replace("\u202f", " ")
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell

@@ -1,0 +1,156 @@
+import datetime
+import subprocess
+import sys
+
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.tables import read_table, reading, write_csv
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return save
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("required", [(), ("case", "psa")])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "case,psa,age\n007,4.5,60\nb,12.25,71\n",
+        "\ufeffCase,PSA,Age\r\n007,4.5,60\r\nb,12.25,71",
+        "case,psa,age\r007,4.5,60\rb,12.25,71\r",
+        "case;psa;age\n007;4,5;60\nb;12,25;71\n",
+        "sep=;\ncase;psa;age\n007;4,5;60\nb;12,25;71\n",
+        "case\tpsa\tage\n007\t4,5\t60\nb\t12,25\t71\n",
+        'case,psa,age\n007,"4,5",60\nb,"12,25",71\n',
+        ' CASE , "PSA (ng/mL)", Age [years]\n007, 4.5, 60\nb, 1.225E1, 71\n',
+        "Our cases, 2024\n\ncase,psa,age\n\n007,4.5,60\n,,\nb,12.25,71\n\n",
+        "Our cases;;\nExported;today;\n;;\ncase;psa;age;\n007;4,5;60;\nb;12,25;71;\n",
+        ",case,psa,age\n0,007,4.5,60\n1,b,12.25,71\n",
+        "case,psa,age\n007,4.5,60\ncase,psa,age\nb,12.25,71\n",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(saved, content, required):
+    table = read_table(saved(content), required)
+    assert (table.text("case"), table.numbers("psa"), table.numbers("age")) == (["007", "b"], [4.5, 12.25], [60, 71])
+
+
+def test_a_workbook_gives_the_sheet_that_has_the_columns(tmp_path):
+    rows = [["Our cases"], [], ["Case", "ADC", "Date"], [7.0, 1.234, datetime.date(2024, 2, 1), "a note"], ["b", "0,5"]]
+    table = read_table(workbook(tmp_path / "t.xlsx", notes=[["x"]] * 9, data=rows), ["case"])
+    assert table.text("case") == ["7", "b"]
+    assert table.numbers("adc") == [1.234, 0.5]
+    assert table.text("date", allow_missing=True) == ["2024-02-01", ""]
+    assert table.row_numbers == (4, 5)
+    with pytest.raises(InputError, match="sheets one, two"):
+        read_table(workbook(tmp_path / "two.xlsx", one=rows, two=rows), ["case"])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a,x\n1,1.234\n", [1.234]),
+        ("a;x\n1;1,234\n", [1.234]),
+        ("a;x\n0.5;1.234\n", [1.234]),
+        ("a;x\n1;1.234,5\n2;1 234\n3;\u22122,5\n", [1234.5, 1234, -2.5]),
+        ('a,x\n1,"1,234.5"\n2,"1,234,567"\n', [1234.5, 1234567]),
+        ("x\n4,5\n6\n", [4.5, 6]),
+        ("a,x\n1,NA\n2,\n3,n/a\n4,0\n", [None, None, None, 0]),
+    ],
+)
+def test_spellings_of_numbers(saved, content, expected):
+    assert read_table(saved(content), ["x"]).optional_numbers("x") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('a,x\n0.5,"1,234"\n', "row 2, column 'x': '1,234' could be 1.2340 or 1234"),
+        ("a;x\n0,5;1.234\n", "could be 1.2340 or 1234"),
+        ('a,x\n0.5,"3,2"\n', "has a comma"),
+        ("a,x\n1,2\n\n1,<0.1\n", "row 4, column 'x': '<0.1' is not a number"),
+        ("a,x\n1,inf\n", "not a number"),
+        ("a,x\n1,1e999\n", "not a number"),
+        ("a,x\n1,\n", "row 2.*no value"),
+        ("a,x\n1,4,5\n", "row 2: 3 cells under 2 headings"),
+        ('x,a\n1,"open\n2,b\n', "quotes"),
+        ("a,b\n1,2\n", "no column 'x'. Its columns are: a, b"),
+        ("x,X\n1,2\n", "2 columns that could be 'x'"),
+        ("a,x\n", "no rows"),
+        ("\n\n", "is empty"),
+        ("a,x\nü,1\n".encode("cp1252"), "UTF-8"),
+        ("a,x\n1,1\n".encode("utf-16-le"), "UTF-8"),
+    ],
+)
+def test_what_cannot_be_read_one_way_is_refused(saved, content, message):
+    with pytest.raises(InputError, match=f"table.csv.*{message}"):
+        read_table(saved(content), ["x"]).numbers("x")
+
+
+def test_files_that_are_not_tables_are_refused(saved, tmp_path, monkeypatch):
+    for path, message in [(tmp_path, "not a file"), (saved("x", "a.xls"), "Save"), (saved("x", "a.xlsx"), "workbook")]:
+        with pytest.raises(InputError, match=message):
+            read_table(path)
+    monkeypatch.setattr(reading, "MAX_BYTES", 20_000)
+    packed = workbook(tmp_path / "big.xlsx", data=[["x"]] * 1000)
+    assert packed.stat().st_size < 20_000
+    for path in (packed, saved("x\n" * 20_000)):
+        with pytest.raises(InputError, match="over the limit"):
+            read_table(path)
+
+
+def test_aliases_stand_in_only_when_the_name_is_absent(saved):
+    aliases = {"case": ["patient id"]}
+    assert read_table(saved("Patient_ID,x\np,1\n"), ["case"], aliases=aliases).text("case") == ["p"]
+    assert read_table(saved("Patient_ID,case\np,c\n"), ["case"], aliases=aliases).text("case") == ["c"]
+
+
+def test_flags(saved):
+    table = read_table(saved("a,b,c\nYES,red,1.0\nno,Blue,0\nTrue,RED,NA\n"))
+    assert table.flags("a") == table.flags("b", positive="Red") == [True, False, True]
+    assert table.where([True, True, False]).flags("c") == [True, False]
+    for name, positive, message in [("b", None, "row 2"), ("c", "1", "row 4"), ("b", "green", "red, Blue")]:
+        with pytest.raises(InputError, match=message):
+            table.flags(name, positive)
+
+
+def test_text_that_would_run_as_a_formula_is_written_as_text(tmp_path):
+    names = ["=1+1", "+cmd", "-x", "@SUM(A1)"]
+    write_csv(tmp_path / "t.csv", ["name", "=x", "none"], [(name, -1.5, None) for name in names])
+    lines = (tmp_path / "t.csv").read_text().splitlines()
+    assert lines == ["name,'=x,none", *(f"'{name},-1.5," for name in names)]
+    assert read_table(tmp_path / "t.csv").text("name") == names
+
+
+@given(
+    st.lists(st.tuples(st.text('ab ,;"é\n', min_size=1), st.floats(allow_nan=False, allow_infinity=False)), min_size=1)
+)
+def test_what_is_written_reads_back(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    write_csv(path, ["name", "value"], rows)
+    table = read_table(path, ["name", "value"])
+    assert table.text("name", allow_missing=True) == [name.strip() for name, _ in rows]
+    assert table.numbers("value") == [value for _, value in rows]
+
+
+def test_importing_tables_loads_no_large_library():
+    code = "import sys, ProstateCADLib.tables; print({'numpy', 'openpyxl'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
