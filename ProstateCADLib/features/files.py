@@ -1,0 +1,47 @@
+"""Features as files: a CSV for regions, and a NIfTI image for each voxel map."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import SimpleITK as sitk
+
+from ProstateCADLib.features.regions import RegionFeatures
+from ProstateCADLib.features.voxels import VoxelFeatures, in_threads
+from ProstateCADLib.outputs import new_file, new_folder
+from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.tables import write_csv
+
+
+def write_regions(regions: Sequence[RegionFeatures], path: Path, *, overwrite: bool = False) -> None:
+    """A row for each region and a column for each feature. An undefined value is an empty cell."""
+    names = list(dict.fromkeys(name for region in regions for name in region.values))
+    by_slice = any(region.slice_index is not None for region in regions)
+    rows = (
+        [
+            region.label,
+            *[region.slice_index] * by_slice,
+            *(None if math.isnan(value := region.values.get(name, math.nan)) else value for name in names),
+            " ".join(region.warnings),
+        ]
+        for region in regions
+    )
+    with new_file(path, overwrite=overwrite) as draft:
+        write_csv(draft, ["label", *["slice"] * by_slice, *names, "warnings"], rows)
+
+
+def write_maps(
+    maps: VoxelFeatures,
+    folder: Path,
+    *,
+    overwrite: bool = False,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> None:
+    """One `<feature name>.nii.gz` for each feature."""
+    with new_folder(folder, overwrite=overwrite) as draft:
+
+        def write(name: str) -> None:
+            sitk.WriteImage(maps.image(name), draft / f"{name}.nii.gz")
+
+        in_threads(write, maps.names, workers, progress)

@@ -1,0 +1,109 @@
+"""Radiomic features of whole regions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.features.binning import grey_levels, is_flat, one_level_warning
+from ProstateCADLib.features.names import Plan, full_names, plan_features, without_shape
+from ProstateCADLib.features.preprocessing import Region, Scan, bounding_box
+from ProstateCADLib.features.settings import RadiomicsSettings
+from ProstateCADLib.features.shape import SHAPE_CLASSES, Shape
+from ProstateCADLib.features.texture.classes import evaluate
+from ProstateCADLib.features.texture.patches import Patches
+from ProstateCADLib.grids import Array
+from ProstateCADLib.progress import Progress, silent
+
+MAX_REGIONS = 1000
+
+
+@dataclass(frozen=True)
+class RegionFeatures:
+    label: int
+    slice_index: int | None
+    """Set when each slice is measured by itself."""
+    values: Mapping[str, float]
+    warnings: tuple[str, ...]
+
+
+def region_features(
+    image: sitk.Image,
+    mask: sitk.Image,
+    settings: RadiomicsSettings | None = None,
+    *,
+    per_slice: bool = False,
+    progress: Progress = silent,
+) -> list[RegionFeatures]:
+    """The features of each label of `mask`, which is placed on `image` by position; or of each slice of each label."""
+    settings = settings or RadiomicsSettings()
+    if per_slice:
+        settings = replace(settings, force_2d=True)
+    plan, scan = plan_features(settings), Scan(image, mask, settings)
+    labels = measured_labels(scan)
+    rows: list[RegionFeatures] = []
+    for done, label in enumerate(labels):
+        progress(done / len(labels), f"Measuring label {label}")
+        rows += _measure(scan.region(label), label, plan, settings, per_slice)
+    progress(1, "Measured")
+    return rows
+
+
+def measured_labels(scan: Scan) -> list[int]:
+    labels = [scan.settings.label] if scan.settings.label else scan.labels
+    if len(labels) > MAX_REGIONS:
+        raise InputError(
+            f"The mask has {len(labels)} labels, and the limit is {MAX_REGIONS}. Give the image first, then the mask."
+        )
+    return labels
+
+
+def _measure(
+    region: Region, label: int, plan: Plan, settings: RadiomicsSettings, per_slice: bool
+) -> Iterator[RegionFeatures]:
+    box, axis, textures = bounding_box(region.drawn), settings.slice_axis, without_shape(plan)
+    drawn, inside = region.drawn[box], region.inside[box]
+    images = {name: region.intensities(name, box) for name in textures}
+    planar = region.image.GetDimension() == 2
+    parts: dict[int | None, tuple[slice, ...]] = {None: ()}
+    if per_slice:
+        filled = map(int, np.unique(np.nonzero(inside)[axis]))
+        parts = {box[axis].start + k: (slice(None),) * axis + (slice(k, k + 1),) for k in filled}
+    for slice_index, part in parts.items():
+        subject = f"Label {label}" + f", slice {slice_index}," * per_slice
+        outline = drawn[part][bounding_box(drawn[part])]
+        shapes = (
+            {} if planar or (per_slice and not settings.features) else {"shape": Shape(outline, region.spacing_zyx)}
+        )
+        flat_axis = 0 if planar else axis
+        if planar or (settings.force_2d and outline.shape[axis] == 1):
+            shapes["shape2D"] = Shape(outline.squeeze(flat_axis), np.delete(region.spacing_zyx, flat_axis))
+        values, warnings = _shape_values(shapes, plan, subject, asked=bool(settings.features))
+        for name, classes in textures.items():
+            own = settings.for_image(name)
+            patches = _as_patch(images[name][part], inside[part], region.spacing_zyx, own)
+            found = np.concatenate([evaluate(patches, *request)[:, 0] for request in classes.items()])
+            values.update(zip(full_names(name, classes), found.tolist(), strict=True))
+            warnings += [one_level_warning(subject, name)] * patches.region_is_flat
+        yield RegionFeatures(label, slice_index, values, (*region.warnings, *warnings))
+
+
+def _as_patch(intensities: Array, inside: Array, spacing_zyx: Array, settings: RadiomicsSettings) -> Patches:
+    levels = grey_levels(intensities, inside, settings)[..., None]
+    return Patches(intensities[..., None], levels, int(levels.max()), is_flat(levels), spacing_zyx, settings)
+
+
+def _shape_values(
+    shapes: Mapping[str, Shape], plan: Plan, subject: str, *, asked: bool
+) -> tuple[dict[str, float], list[str]]:
+    values: dict[str, float] = {}
+    warnings = []
+    for name, features in plan.get("original", {}).items():
+        if name in shapes:
+            values |= {f"original_{name}_{f}": float(SHAPE_CLASSES[name][f](shapes[name])) for f in features}
+        elif name in SHAPE_CLASSES and asked:
+            needs = "a 3D image" if name == "shape" else "2D extraction and a region within one slice"
+            warnings.append(f"{subject} has no {name} features: they need {needs}.")
+    return values, warnings

@@ -1,0 +1,147 @@
+"""Runs (GLRLM), zones (GLSZM) and dependences (GLDM): items with a grey level and a size, under one set of formulas."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ProstateCADLib.features.texture.patches import Patches, Step, as_rows, ends
+from ProstateCADLib.features.texture.samples import Histogram, Sample
+from ProstateCADLib.grids import Array
+
+
+class SizedItems:
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.mean = sample, sample.mean
+
+    @cached_property
+    def level(self) -> Array:
+        return np.asarray(np.maximum(self.sample.first, 1), float)
+
+    @cached_property
+    def size(self) -> Array:
+        return np.asarray(np.maximum(self.sample.second, 1), float)
+
+    @cached_property
+    def high(self) -> Array:
+        return self.level**2
+
+    @cached_property
+    def low(self) -> Array:
+        return 1 / self.high
+
+    @cached_property
+    def large(self) -> Array:
+        return self.size**2
+
+    @cached_property
+    def small(self) -> Array:
+        return 1 / self.large
+
+    @cached_property
+    def by_level(self) -> Histogram:
+        return Histogram(self.sample, self.sample.first)
+
+    @cached_property
+    def by_size(self) -> Histogram:
+        return Histogram(self.sample, self.sample.second)
+
+
+def runs(patches: Patches) -> Iterator[SizedItems]:
+    """One matrix for each direction, or their weighted sum."""
+    norm, steps = patches.settings.weighting_norm, list(patches.steps())
+    samples = (_runs_along(patches, step) for step in steps)
+    if norm is None:
+        yield from map(SizedItems, samples)
+    elif steps:
+        yield SizedItems(
+            Sample.pooled(list(samples), None if norm == "no_weighting" else map(patches.length_mm, steps))
+        )
+
+
+def _runs_along(patches: Patches, step: Step) -> Sample:
+    here, there = ends(step)
+    goes_on = patches.levels[here] == patches.levels[there]
+    lengths = np.ones(patches.levels.shape, np.int16)
+    layers = (array.swapaxes(0, step.index(1)) for array in (lengths[here], lengths[there], goes_on))
+    for before, after, joined in zip(*layers, strict=True):
+        after += before * joined
+    last = patches.inside & _has_extent(patches, step)
+    last[here] &= ~goes_on
+    return Sample.of(last, patches.levels, lengths)
+
+
+def _has_extent(patches: Patches, step: Step) -> Array:
+    """Whether any line in this direction meets the mask twice. pyradiomics drops the direction otherwise."""
+    found = np.zeros(patches.count, bool)
+    for stride in range(1, min(size for size, move in zip(patches.levels.shape, step, strict=False) if move)):
+        here, there = ends(tuple(stride * move for move in step))
+        found |= as_rows(patches.inside[here] & patches.inside[there]).any(axis=0)
+        if found.all():
+            break
+    return found
+
+
+def zones(patches: Patches) -> Iterator[SizedItems]:
+    levels = patches.levels
+    voxels = np.arange(levels.size, dtype=np.int32)
+    links = [np.zeros((2, 0), np.int32)]
+    for step in patches.steps():
+        here, there = ends(step)
+        joined = np.zeros(levels.shape, bool)
+        joined[here] = (levels[here] == levels[there]) & patches.inside[here]
+        starts = np.flatnonzero(joined).astype(np.int32)
+        links.append(np.stack([starts, starts + int(np.dot(step, joined.strides[:3]))]))
+    starts, stops = np.concatenate(links, axis=1)
+    graph = coo_array((np.ones(len(starts)), (starts, stops)), shape=(levels.size, levels.size))
+    zone_count, zone_of = connected_components(graph, directed=False)
+    member = np.empty(zone_count, np.intp)  # any one voxel stands for its zone
+    member[zone_of] = voxels
+    sizes = np.zeros(levels.shape, np.int32)
+    sizes.ravel()[member] = np.bincount(zone_of)
+    yield SizedItems(Sample.of(patches.inside & (sizes > 0), levels, sizes))
+
+
+def dependences(patches: Patches) -> Iterator[SizedItems]:
+    levels, inside = patches.levels, patches.inside
+    sizes = np.ones(levels.shape, np.int16)
+    for step in patches.steps(patches.settings.distances):
+        here, there = ends(step)
+        alike = (np.abs(levels[here] - levels[there]) <= patches.settings.gldm_alpha) & inside[here] & inside[there]
+        sizes[here] += alike
+        sizes[there] += alike
+    yield SizedItems(Sample.of(inside, levels, sizes))
+
+
+Formula = Callable[[SizedItems], Array]
+
+
+def _formulas(small: str, large: str, size: str, item: str, emphasis: str) -> dict[str, Formula]:
+    """The formulas, under the words that one class uses for them."""
+    formulas: dict[str, Formula] = {
+        f"{small}Emphasis": lambda x: x.mean(x.small),
+        f"{large}Emphasis": lambda x: x.mean(x.large),
+        f"LowGrayLevel{emphasis}": lambda x: x.mean(x.low),
+        f"HighGrayLevel{emphasis}": lambda x: x.mean(x.high),
+        f"{small}LowGrayLevelEmphasis": lambda x: x.mean(x.small, x.low),
+        f"{small}HighGrayLevelEmphasis": lambda x: x.mean(x.small, x.high),
+        f"{large}LowGrayLevelEmphasis": lambda x: x.mean(x.large, x.low),
+        f"{large}HighGrayLevelEmphasis": lambda x: x.mean(x.large, x.high),
+        "GrayLevelNonUniformity": lambda x: x.by_level.non_uniformity,
+        "GrayLevelVariance": lambda x: x.sample.variance(x.level),
+        f"{size}NonUniformity": lambda x: x.by_size.non_uniformity,
+        f"{size}NonUniformityNormalized": lambda x: x.by_size.uniformity,
+        f"{item}Variance": lambda x: x.sample.variance(x.size),
+        f"{item}Entropy": lambda x: Histogram(x.sample, x.sample.first, x.sample.second).entropy,
+    }
+    if item != "Dependence":  # with an item for each voxel, these two would be first-order uniformity, and 1
+        formulas["GrayLevelNonUniformityNormalized"] = lambda x: x.by_level.uniformity
+        formulas[f"{item}Percentage"] = lambda x: 1 / x.mean(x.size)
+    return dict(sorted(formulas.items()))
+
+
+RUN_FORMULAS = _formulas("ShortRun", "LongRun", "RunLength", "Run", "RunEmphasis")
+ZONE_FORMULAS = _formulas("SmallArea", "LargeArea", "SizeZone", "Zone", "ZoneEmphasis")
+DEPENDENCE_FORMULAS = _formulas("SmallDependence", "LargeDependence", "Dependence", "Dependence", "Emphasis")
