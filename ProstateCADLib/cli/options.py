@@ -7,7 +7,7 @@ import pkgutil
 from pathlib import Path
 from types import ModuleType
 
-from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.study.roles import B_VALUES, ROLES
 
 
 def add_commands(parser: argparse.ArgumentParser, package: ModuleType, metavar: str) -> None:
@@ -41,10 +41,11 @@ def add_study(parser: argparse.ArgumentParser) -> None:
     )
     for role, meaning in ROLES.items():
         group.add_argument(f"--{role}", metavar="SERIES", help=f"use this as the {meaning}")
+    group.add_argument("--b-values", metavar="B,B,...", help="the b-values of diffusion images that state none")
 
 
 def role_overrides(options: argparse.Namespace) -> dict[str, str]:
-    return {role: getattr(options, role) for role in ROLES if getattr(options, role)}
+    return {role: getattr(options, role) for role in (*ROLES, B_VALUES) if getattr(options, role)}
 
 
 def positive_number(text: str) -> float:

@@ -12,3 +12,6 @@ ROLES = {
 
 BIPARAMETRIC = ("t2w", "adc", "dwi", "hbv")
 """What the main job reads."""
+
+B_VALUES = "b_values"
+"""The one override that is not a role: the b-values of diffusion images that state none."""

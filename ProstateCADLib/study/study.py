@@ -69,3 +69,5 @@ class Study:
     warnings: tuple[str, ...] = ()
     synthetic: bool = False
     """True for the generated phantom."""
+    adc_stored_unit: str | None = None
+    """The unit that the ADC map came in, such as "1e-3 mm²/s"."""

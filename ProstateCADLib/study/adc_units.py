@@ -1,0 +1,82 @@
+"""Brings an ADC map to 1e-6 mm²/s. Headers seldom state the unit, but water's diffusivity gives it away."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import Array, image_like, to_array
+from ProstateCADLib.study.evidence import paired_values, reference_adc
+
+_USUAL_UNITS = {1: "1e-6 mm²/s", 1e3: "1e-3 mm²/s", 1e6: "mm²/s", 1e12: "m²/s", 1e-3: "1e-9 mm²/s"}
+_RARE_UNITS = {10: "1e-5 mm²/s", 100: "1e-4 mm²/s", 0.1: "1e-7 mm²/s", 1e8: "cm²/s"}
+_BRIGHT_RANGE = (1100, 4500)
+"""The 98th percentile of a pelvic ADC map lies between normal gland and urine."""
+_AGREEING_RATIO = 4 / 3
+"""Choices of b-values and of fitting method move an ADC by less than this."""
+
+
+@dataclass(frozen=True)
+class ScaledAdc:
+    image: sitk.Image | None
+    """None if the map is wrong and the diffusion images give a better one."""
+    stored_unit: str
+    warnings: tuple[str, ...]
+
+
+def looks_like_adc(voxels: Array) -> bool:
+    """Whether the values are those of tissue in 1e-6 mm²/s."""
+    positive = voxels[voxels > 0]
+    return bool(positive.size and _is_plausible(_bright(positive)) and np.median(positive) > 600)
+
+
+def scale_adc(adc: sitk.Image, dwi: Mapping[float, sitk.Image], name: str) -> ScaledAdc:
+    voxels = to_array(adc).clip(min=0)
+    if not voxels.any():
+        raise InputError(f"{name} holds no value above zero. Export it again, or pass --adc none to fit one.")
+    bright = _bright(voxels[voxels > 0])
+    units = _USUAL_UNITS | _RARE_UNITS
+    factor = next(
+        (factor for factor in units if _is_plausible(bright * factor)),
+        min(_USUAL_UNITS, key=lambda factor: abs(math.log(bright * factor / 2000))),
+    )
+    image = image_like((voxels * np.float64(factor)).astype(np.float32), adc)
+    is_doubtful = factor in _RARE_UNITS or not _is_plausible(bright * factor)
+    stated, fitted = _against_decay(image, dwi)
+
+    if fitted and not 1 / _AGREEING_RATIO < stated / fitted < _AGREEING_RATIO:
+        finding = f"{name} has implausible values: {stated:.0f} where the diffusion images give {fitted:.0f}"
+        if 800 <= fitted <= 2500 and (is_doubtful or not 800 <= stated <= 2500):
+            warning = f"{finding} × 1e-6 mm²/s. Its scaling may be lost, so the ADC was fitted from them instead."
+            return ScaledAdc(None, units[factor], (warning,))
+        return ScaledAdc(image, units[factor], (f"{finding} × 1e-6 mm²/s. Check the scaling and the b-values.",))
+    if is_doubtful and not fitted:
+        warning = (
+            f"{name} has implausible values for any usual unit (98th percentile {bright:.4g}), and was read as "
+            f"{units[factor]}. Its scaling may be lost; ADC values and scores may then be wrong."
+        )
+        return ScaledAdc(image, units[factor], (warning,))
+    return ScaledAdc(image, units[factor], ())
+
+
+def _bright(positive: Array) -> float:
+    return float(np.percentile(positive, 98))
+
+
+def _is_plausible(bright: float) -> bool:
+    return _BRIGHT_RANGE[0] <= bright <= _BRIGHT_RANGE[1]
+
+
+def _against_decay(adc: sitk.Image, dwi: Mapping[float, sitk.Image]) -> tuple[float, float]:
+    """The medians of the map and of a two-point fit in the same voxels; zeros where there is no fit."""
+    if len(dwi) < 2:
+        return 0, 0
+    low, *higher = sorted(dwi)
+    high = min(higher, key=lambda b: abs(b - 900))
+    stated, fitted = paired_values(adc, reference_adc(dwi[low], dwi[high], high - low))
+    if high - low < 300 or not stated.size or np.median(fitted) <= 0:
+        return 0, 0
+    return float(np.median(stated)), float(np.median(fitted))

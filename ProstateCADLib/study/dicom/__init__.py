@@ -1,0 +1,1 @@
+"""From DICOM files to series: elements, frames, stacks and pixels."""

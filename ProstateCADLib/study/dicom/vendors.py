@@ -1,0 +1,90 @@
+"""Where each vendor keeps b-values, intensity scales and the nature of an image."""
+
+import re
+import struct
+
+from ProstateCADLib.study.dicom.elements import Elements
+from ProstateCADLib.study.words import names_diffusion
+
+_GE_B_VALUE_OFFSET = 1_000_000_000
+_SIEMENS_SEQUENCE_B_VALUE = re.compile(r"(?:ep|re|ez)_?b(\d+)(?![\d_])")
+_CANON_COMMENT_B_VALUE = re.compile(r"\bb=(\d+(?:\.\d+)?)")
+_VENDORS = {"SIEMENS": "Siemens", "PHILIPS": "Philips", "GE": "GE", "CANON": "Canon", "TOSHIBA": "Canon", "UIH": "UIH"}
+
+
+def vendor(elements: Elements) -> str:
+    """Empty if de-identification took the name; every vendor's private elements are then believed."""
+    name = elements.text("Manufacturer").upper()
+    return next((vendor for start, vendor in _VENDORS.items() if name.startswith(start)), "")
+
+
+def b_value(elements: Elements) -> float | None:
+    """In s/mm². Some scanners leave the standard element at zero, so a private value above zero overrules that."""
+    standard = elements.number("DiffusionBValue")
+    value = standard or _private_b_value(elements)
+    if value is not None and 0 <= value <= 100_000:
+        return value
+    return 0.0 if standard == 0 or elements.text("DiffusionDirectionality") == "NONE" else None
+
+
+def _private_b_value(elements: Elements) -> float | None:
+    maker = vendor(elements)
+    if maker in ("GE", "") and (value := elements.number("GEBValue")) is not None:
+        # Other GE sequences keep other things in this element.
+        sequence = elements.text("ScanningSequence")
+        if "EP" in sequence or not sequence or names_diffusion(elements.text("SeriesDescription")):
+            return value % _GE_B_VALUE_OFFSET
+    if maker in ("Philips", "") and (value := elements.number("PhilipsBValue")) is not None:
+        return value
+    if maker in ("Siemens", ""):
+        if (value := elements.number("SiemensBValue")) is not None:
+            return value
+        if found := _SIEMENS_SEQUENCE_B_VALUE.search(sequence_name(elements)):
+            return float(found[1])
+        return _siemens_header_b_value(elements)
+    if maker == "Canon" and (found := _CANON_COMMENT_B_VALUE.search(elements.text("ImageComments"))):
+        return float(found[1])
+    return elements.number("UIHBValue") if maker == "UIH" else None
+
+
+def _siemens_header_b_value(elements: Elements) -> float | None:
+    """A CSA entry is a 64-byte name, five integers of which the fourth counts its items, and the items."""
+    content = elements["SiemensImageHeader"][1] if "SiemensImageHeader" in elements else b""
+    start = content.find(b"B_value\0")
+    if start < 0:
+        return None
+    try:
+        count, _, _, length = struct.unpack_from("<4i", content, start + 76)
+        return float(content[start + 100 : start + 100 + length].split(b"\0")[0]) if count else None
+    except (ValueError, struct.error):
+        return None
+
+
+def sequence_name(elements: Elements) -> str:
+    return elements.text("SiemensSequenceName") or elements.text("SequenceName") or elements.text("PulseSequenceName")
+
+
+def rescale(elements: Elements) -> tuple[float, float]:
+    """The slope and intercept that turn stored numbers into those a viewer shows."""
+    for family in ("Rescale", "RealWorldValue", "PhilipsRescale"):
+        slope, intercept = elements.number(family + "Slope"), elements.number(family + "Intercept")
+        if slope or intercept:
+            return slope or 1.0, intercept or 0.0
+    return 1.0, 0.0
+
+
+def signal_scale(elements: Elements, slope: float) -> float | None:
+    """Philips: signal = shown value / (rescale slope × scale slope) (Chenevert et al., Transl Oncol 2014)."""
+    scale_slope = elements.number("PhilipsScaleSlope") if vendor(elements) in ("Philips", "") else None
+    return 1 / (slope * scale_slope) if scale_slope and scale_slope > 0 else None
+
+
+def image_type(elements: Elements) -> frozenset[str]:
+    """The terms of Image Type and of what stands in for it in enhanced files."""
+    own = elements.text("FrameType").strip("\\ ")
+    terms = [own, elements.text("ImageType"), elements.text("SiemensImageType"), elements.text("ComplexImageComponent")]
+    if elements.text("AcquisitionContrast") == "DIFFUSION":
+        terms.append("DIFFUSION")
+    if vendor(elements) == "GE" and elements.number("GEComponent") in (1, 2, 3):
+        terms.append("PHASE")
+    return frozenset(term.strip() for term in "\\".join(terms).upper().split("\\")) - {""}

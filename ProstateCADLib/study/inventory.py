@@ -1,0 +1,148 @@
+"""Everything that a STUDY holds, and which examination in it is the one to read."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.study.dicom.scan import scan_dicom
+from ProstateCADLib.study.files import plain_file, study_files
+from ProstateCADLib.study.kinds import classify
+from ProstateCADLib.study.named_volumes import volume_series
+from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.study.series import Kind, Series
+from ProstateCADLib.study.volume_files import volume_suffix
+
+_DIFFUSION = {Kind.ADC, Kind.DWI, Kind.HIGH_B, Kind.DIFFUSION_MAP}
+_ROLELESS = {Kind.OTHER, Kind.UNKNOWN}
+
+
+@dataclass(frozen=True)
+class Inventory:
+    path: Path
+    series: tuple[Series, ...]
+    damaged_files: tuple[str, ...]
+    """A message for each file that is too broken to say which series it belongs to."""
+
+
+@contextmanager
+def open_inventory(path: str | Path, progress: Progress = silent) -> Iterator[Inventory]:
+    """Reads headers only. Pixels can be decoded inside the block."""
+    path = Path(path)
+    with study_files(path) as files:
+        dicom, strays = scan_dicom([file for file in files if not volume_suffix(file.name)], progress)
+        series = sorted(map(classify, dicom), key=lambda one: (one.exam_time, one.exam, one.number or 0, one.order))
+        series += [volume_series(file) for file in files if volume_suffix(file.name)]
+        if not series:
+            raise InputError(
+                strays[0]
+                if strays
+                else f"{path} holds no DICOM images and no NIfTI, NRRD or MetaImage volumes. Check the path."
+            )
+        if len(files) == 1 and series[0].kind is Kind.UNKNOWN and len(series[0].volumes) == 1:
+            series[0] = replace(series[0], kind=Kind.T2W, evidence="the only image given")
+        yield Inventory(path, tuple(series), tuple(strays))
+
+
+def choose_exam(
+    inventory: Inventory, overrides: Mapping[str, str]
+) -> tuple[list[Series], dict[str, list[Series]], list[str]]:
+    """The series of one examination, the series that the overrides name by role, and warnings."""
+    named = {role: _find_all(inventory, role, text) for role, text in overrides.items()}
+    exams = _exams(inventory.series)
+    for matches in (matches for of_role in named.values() for matches in of_role):
+        if any(one in exam for exam in exams for one in matches):
+            exams = [exam for exam in exams if any(one in exam for one in matches)]
+        elif matches[0].is_dicom and any(exam[0].is_dicom for exam in exams):
+            raise InputError("The series named in the options belong to different studies. Name series of one study.")
+    exam, warnings = _best_exam(exams)
+    chosen = {
+        role: [one for matches in of_role for one in [one for one in matches if one in exam] or matches]
+        for role, of_role in named.items()
+    }
+    return exam, chosen, warnings
+
+
+def _exams(series: tuple[Series, ...]) -> list[list[Series]]:
+    """DICOM by study UID; volume files by the case in their names, or else by the folder of the nearest T2W."""
+    t2w_folders = {PurePosixPath(one.key).parent for one in series if one.kind is Kind.T2W and not one.is_dicom}
+    exams: dict[tuple[bool, str], list[Series]] = defaultdict(list)
+    cases = {one.exam for one in series if not one.is_dicom and one.kind not in _ROLELESS} - {""}
+    for one in series:
+        exam = one.exam
+        if not one.is_dicom and (len(cases) < 2 or not exam):
+            folders = [folder for folder in PurePosixPath(one.key).parents if folder in t2w_folders]
+            exam = f"{folders[0]}/" if len(t2w_folders) > 1 and folders else ""
+        exams[one.is_dicom, exam].append(one)
+    return list(exams.values())
+
+
+def _completeness(exam: list[Series]) -> tuple[bool, ...]:
+    kinds = {one.kind for one in exam}
+    has_t2w = any(one.kind is Kind.T2W and one.grid.serves_as_axial for one in exam)
+    lies_at_top = any("/" not in one.key for one in exam)
+    return has_t2w and bool(kinds & _DIFFUSION), has_t2w, bool(kinds - _ROLELESS), exam[0].is_dicom, lies_at_top
+
+
+def _best_exam(exams: list[list[Series]]) -> tuple[list[Series], list[str]]:
+    best = max(map(_completeness, exams))
+    fullest = sorted((exam for exam in exams if _completeness(exam) == best), key=lambda exam: exam[0].exam_time)
+    exam = fullest[-1]
+    if not best[2]:
+        return exam, []
+    if len(fullest) > 1 and fullest[-2][0].exam_time in ("", exam[0].exam_time):
+        examples = [next((one for one in exam if one.kind is Kind.T2W), exam[0]).key for exam in fullest[:4]]
+        raise InputError(
+            f"The files hold {len(fullest)} studies, and no date tells which is the latest. Put each in a folder "
+            f"of its own, or choose one by its series, as with --t2w {' or --t2w '.join(examples)}."
+        )
+    rivals = [other for other in exams if other[0].is_dicom == exam[0].is_dicom and _completeness(other)[2]]
+    if len(rivals) == 1 or not exam[0].is_dicom:
+        return exam, []
+    which = "the latest" if exam[0].exam_time >= max(other[0].exam_time for other in rivals) > "" else "not the latest"
+    why = which if len(fullest) > 1 and which == "the latest" else f"the most complete, and {which},"
+    return exam, [
+        f"The files hold {len(rivals)} studies of this patient; only {why} was read. "
+        "To read another, give the UID of its T2W with --t2w."
+    ]
+
+
+def _find_all(inventory: Inventory, role: str, text: str) -> list[list[Series]]:
+    """For each name in an override, the series that it could mean."""
+    if role not in ROLES:
+        raise InputError(f"There is no series role called {role}. The roles are {', '.join(ROLES)}.")
+    if text.strip().lower() == "none":
+        return []
+    if whole := _find(inventory, text.strip()):  # a file name may hold a comma
+        return [whole]
+    found = [(name, _find(inventory, name)) for name in map(str.strip, text.split(",")) if name]
+    for name, matches in found or [(text, [])]:
+        if not matches:
+            raise InputError(
+                f"--{role} names {name}, but the study has no such series or file. "
+                "Run `prostatecad inspect` to list its series."
+            )
+    return [matches for _, matches in found]
+
+
+def _find(inventory: Inventory, name: str) -> list[Series]:
+    path = Path(name)
+    root = inventory.path.resolve()
+    inner = path.resolve().relative_to(root).as_posix() if path.resolve().is_relative_to(root) else None
+    name = path.as_posix()
+    for matches in (
+        [one for one in inventory.series if name == one.key or name in one.files or inner in one.files],
+        [one for one in inventory.series if name.isdecimal() and one.number == int(name)],
+    ):
+        if matches:
+            return matches
+    if volume_suffix(name) and path.is_file():
+        return [volume_series(plain_file(path))]
+    return [
+        one
+        for one in inventory.series
+        if any(file.endswith(f"/{name}") or file.startswith((f"{name}/", f"{inner}/")) for file in one.files)
+    ]

@@ -1,0 +1,148 @@
+"""What kind of image a series holds: by its headers first and its description second."""
+
+import re
+from dataclasses import replace
+
+from ProstateCADLib.study import words
+from ProstateCADLib.study.series import Kind, Series, join_numbers
+
+_NOT_USED = {
+    "exponential ADC": {"EADC", "EXP", "EADC_UNSPECIFIED", "EXPONENTIAL", "EXP_ADC", "ATTNTD"},
+    "anisotropy map": {"FA", "COLFA", "TENSOR", "DIFFUSION_ANISO", "ANISO"},
+    "phase or complex image": {"P", "PHASE", "PHASE MAP", "R", "REAL", "I", "IMAGINARY"},
+    "subtraction": {"SUB", "SUBTRACTION"},
+    "projection": {"PROJECTION IMAGE", "MIP", "MAX_IP", "MIP_TRA", "MIP_SAG", "MIP_COR"},
+    "localiser": {"LOCALIZER"},
+    "screen capture": {"SCREEN SAVE"},
+    "mosaic": {"MOSAIC"},
+    "parameter map": {"T1 MAP", "T2 MAP", "T1_MAP", "T2_MAP", "T2_STAR MAP", "B0 MAP", "FIELD_MAP", "T2_UNSPECIFIED"},
+    "Dixon fat image": {"F", "FAT"},
+    "Dixon opposed-phase image": {"OP", "OPP_PHASE", "OUT_PHASE", "OUT_OF_PHASE"},
+}
+_FLAVOURS = _NOT_USED | {
+    "ADC": {"ADC", "ADC_UNSPECIFIED", "ADC MAP", "ADC_MAP"},
+    "calculated": {"CALC_BVALUE", "CALC_BVAL", "CALC", "CALCULATED", "COMPUTED", "SYNTHETIC"},
+    "water": {"W", "WATER"},
+}
+_SIEMENS_FITTED = re.compile(r"b\d+_\d+")
+"""The sequence name of an image calculated from a range of b-values."""
+_LEAST_T2W_SLICES = 5
+LEAST_PHASES = 3
+
+Verdict = tuple[Kind, str]
+
+
+def flavour(image_type: frozenset[str]) -> str:
+    """Frames of different flavours are different images, even under one series UID."""
+    return next((name for name, terms in _FLAVOURS.items() if terms & image_type), "")
+
+
+def classify(series: Series) -> Series:
+    if series.kind is not Kind.UNKNOWN:
+        return series
+    text = words.plain(series.description)
+    source = "its description" if series.is_dicom else "its name"
+    kind, evidence = (
+        _not_used(series, text, source)
+        or _diffusion(series, text, source)
+        or _by_timing(series, text)
+        or _by_words(series, text, source)
+        or (Kind.UNKNOWN, f"neither its headers nor {source} say what it is")
+    )
+    volumes = series.volumes
+    if kind in (Kind.DWI, Kind.HIGH_B) and len(volumes) == 1 and volumes[0].b_value is None:
+        volumes = (replace(volumes[0], b_value=words.named_b_value(series.description)),)
+    if kind is Kind.T2W and series.grid.size[series.grid.slice_axis] < _LEAST_T2W_SLICES and series.is_dicom:
+        kind, evidence = Kind.OTHER, f"T2-weighted, but fewer than {_LEAST_T2W_SLICES} slices"
+    return replace(series, kind=kind, evidence=evidence, volumes=volumes)
+
+
+def _not_used(series: Series, text: str, source: str) -> Verdict | None:
+    if (nature := flavour(series.protocol.image_type)) in _NOT_USED:
+        return Kind.OTHER, f"{nature}, by its image type"
+    if words.LOCALISER.search(text):
+        return Kind.OTHER, f"localiser, by {source}"
+    if len(series.volumes) == 1 and words.EXPONENTIAL_ADC.search(text):
+        return Kind.OTHER, f"exponential ADC, by {source}"
+    is_acquired = "ORIGINAL" in series.protocol.image_type
+    if not is_acquired and len(_echo_times(series)) < 2 and words.OTHER_MAP.search(text):
+        return Kind.OTHER, f"derived image, by {source}"
+    return None
+
+
+def _diffusion(series: Series, text: str, source: str) -> Verdict | None:
+    protocol, b_values = series.protocol, series.b_values
+    nature, is_single = flavour(protocol.image_type), len(series.volumes) == 1
+    if nature == "ADC":
+        return Kind.ADC, "image type ADC"
+    if nature == "calculated" or ("TRACEW" in protocol.image_type and _SIEMENS_FITTED.search(protocol.sequence_name)):
+        return Kind.HIGH_B, "calculated by the scanner"
+    if is_single and words.ADC.search(text) and "TRACEW" not in protocol.image_type:
+        return Kind.ADC, source
+    if any(b_values):
+        evidence = f"b = {join_numbers(b_values)}"
+    elif {"DIFFUSION", "TRACEW"} & protocol.image_type:
+        evidence = "image type DIFFUSION"
+    elif "EP" in protocol.techniques and "GR" not in protocol.techniques:
+        evidence = "spin-echo planar sequence"
+    elif words.DIFFUSION.search(text) or words.HIGH_B.search(text):
+        evidence = source
+    elif words.named_b_value(text) is not None and not (words.T2.search(text) or words.DYNAMIC.search(text)):
+        evidence = source if not series.protocol.acquisition.echo_time_ms else ""
+    else:
+        evidence = ""
+    if not evidence:
+        return None
+    if words.CALCULATED.search(text) and "ORIGINAL" not in protocol.image_type and (is_single or min(b_values or [0])):
+        return Kind.HIGH_B, f"calculated, by {source}"
+    if is_single and "DERIVED" in protocol.image_type and not {"TRACEW", "ISOTROPIC"} & protocol.image_type:
+        return Kind.DIFFUSION_MAP, evidence
+    if is_single and not b_values:
+        if words.HIGH_B.search(text):
+            return Kind.HIGH_B, source
+        if not series.is_dicom and words.named_b_value(text) is None:
+            return Kind.HIGH_B, "a single diffusion image, by its name"
+    return Kind.DWI, evidence
+
+
+def _by_timing(series: Series, text: str) -> Verdict | None:
+    protocol = series.protocol
+    echo, repetition = protocol.acquisition.echo_time_ms, protocol.acquisition.repetition_time_ms
+    if not echo:
+        return None
+    timing = f"TE {echo:g} ms" + (f", TR {repetition:.0f} ms" if repetition else "")
+    is_gradient_echo = ("GR" in protocol.techniques and "SE" not in protocol.techniques) or (repetition or 1000) < 100
+    if len(echo_times := _echo_times(series)) > 1:
+        if is_gradient_echo or max(echo_times) < 30:
+            return Kind.OTHER, "gradient echoes at several echo times"
+        return Kind.ECHOES, f"{len(echo_times)} echo times"
+    if is_gradient_echo or (echo < 30 and (repetition or 0) < 1000):
+        flip_angles = {volume.flip_angle_deg for volume in series.volumes}
+        if len(series.volumes) >= LEAST_PHASES and len(flip_angles) == 1:
+            return Kind.DCE, f"{len(series.volumes)} phases, {timing}"
+        return Kind.T1W, timing
+    if "IR" in protocol.techniques and (protocol.inversion_time_ms or not words.T2.search(text)):
+        return Kind.OTHER, "inversion recovery"
+    if 60 <= echo <= 400 and (repetition or 1000) >= 900:
+        return Kind.T2W, timing
+    return None if words.T2.search(text) and echo >= 40 else (Kind.UNKNOWN, timing)
+
+
+def _by_words(series: Series, text: str, source: str) -> Verdict | None:
+    if words.DYNAMIC.search(text):
+        return Kind.DCE, source
+    if words.ECHOES.search(text) or len(_echo_times(series)) > 1:
+        return Kind.ECHOES, source
+    if words.T2.search(text):
+        if not series.is_dicom and words.named_echo_time_ms(text):
+            return Kind.ECHOES, source
+        return Kind.T2W, source
+    if words.FLIP_ANGLES.search(text) or words.T1.search(text):
+        return Kind.T1W, source
+    if len(series.volumes) >= LEAST_PHASES and len({volume.clocks_s for volume in series.volumes}) > 1:
+        return Kind.DCE, f"{len(series.volumes)} timed phases"
+    return None
+
+
+def _echo_times(series: Series) -> set[float]:
+    return {volume.echo_time_ms for volume in series.volumes if volume.echo_time_ms}
