@@ -1,0 +1,55 @@
+"""Decides whether a result deserves to replace the scanner's alignment."""
+
+from itertools import product
+
+import numpy as np
+
+from ProstateCADLib.grids import Array
+from ProstateCADLib.registration.pyramid import Level, Pair, TooLittleOverlap, carry, compare
+
+MOST_SHIFT_MM = 35.0
+MOST_ROTATION_DEG = 35.0
+MOST_STRETCH = 1.25
+LEAST_COVERAGE = 0.3
+LEAST_DISTINCTNESS = 1.6
+
+TOO_LITTLE_OVERLAP = "the images share too little of the region around the gland"
+NO_BETTER = "the result was no better than the scanner's"
+
+_LEVEL = Level(blur_mm=1.0, spacing_mm=1.5, margin_mm=6.0, points=5000)
+_UNSEEN = 30_000
+"""Points this far along the sequence took no part in the fit, so chance agreement earns nothing on them."""
+_DECOYS_MM = 6.0 * np.array(list(product((-1, 1), repeat=3)))
+
+
+def objection(pair: Pair, matrix: Array) -> str | None:
+    """Why the transform should be rejected, if it should."""
+    centre = pair.region.centre[:, None]
+    shift_mm = np.linalg.norm(carry(matrix, centre) - centre)
+    left, stretches, right = np.linalg.svd(matrix[:3, :3])
+    rotation_deg = np.degrees(np.arccos(np.clip((np.trace(left @ right) - 1) / 2, -1, 1)))
+    stretch = max(stretches[0], 1 / stretches[-1])
+    if shift_mm > MOST_SHIFT_MM:
+        return f"a shift of {shift_mm:.0f} mm is implausible"
+    if rotation_deg > MOST_ROTATION_DEG:
+        return f"a rotation of {rotation_deg:.0f} degrees is implausible"
+    if stretch > MOST_STRETCH:
+        return f"a stretch of {stretch - 1:.0%} is implausible"
+    if compare(pair, _LEVEL, matrix).coverage < LEAST_COVERAGE:
+        return TOO_LITTLE_OVERLAP
+    if distinctness(pair, matrix) < LEAST_DISTINCTNESS:
+        return "no position matched clearly better than others"
+    try:
+        both = compare(pair, _LEVEL, matrix, np.eye(4), skip=_UNSEEN)
+    except TooLittleOverlap:
+        return None
+    return NO_BETTER if both.similarity(matrix) <= both.similarity(np.eye(4)) else None
+
+
+def distinctness(pair: Pair, matrix: Array) -> float:
+    """How many times more information the images share here than a centimetre away."""
+    comparison = compare(pair, _LEVEL, matrix, skip=_UNSEEN)
+    moved = carry(matrix, comparison.points)
+    decoys = [comparison(moved + shift[:, None].astype(np.float32))[0] for shift in _DECOYS_MM]
+    unrelated = float(pair.normalised)
+    return float((comparison(moved)[0] - unrelated) / max(np.mean(decoys) - unrelated, 1e-6))

@@ -1,0 +1,77 @@
+"""The two images at one level of the resolution pyramid, ready to be compared."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ProstateCADLib.grids import Array
+from ProstateCADLib.registration.region import Region
+from ProstateCADLib.registration.similarity import MutualInformation
+from ProstateCADLib.registration.volume import Scan, Volume
+
+_FEWEST_POINTS = 200
+
+
+class TooLittleOverlap(Exception):
+    """The images share too little of the volume of interest to be compared."""
+
+
+@dataclass(frozen=True)
+class Level:
+    blur_mm: float
+    spacing_mm: float
+    margin_mm: float
+    """How much of the gland's surroundings takes part."""
+    points: int
+
+
+@dataclass(frozen=True)
+class Pair:
+    fixed: Scan
+    moving: Scan
+    region: Region
+    normalised: bool = True
+    """Whether the similarity is NMI or plain mutual information."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The points are chosen once, so that a transform gains nothing by moving them out of the image."""
+
+    points: Array
+    moving: Volume
+    information: MutualInformation
+    coverage: float
+    """The share of the fixed image's part of the region that the moving image reaches."""
+
+    def __call__(self, moved: Array) -> tuple[float, Array]:
+        """The similarity when `points` map to `moved`, and its gradient by each coordinate of those."""
+        values, gradients = self.moving.sample(moved)
+        similarity, slopes = self.information(values)
+        return similarity, gradients * slopes
+
+    def similarity(self, matrix: Array) -> float:
+        return self(carry(matrix, self.points))[0]
+
+
+def compare(pair: Pair, level: Level, *matrices: Array, skip: int = 0) -> Comparison:
+    """Sample where both images were measured under each of `matrices`. `skip` asks for points not used before."""
+    points = pair.region.grown(level.margin_mm).points(2 * level.points, skip)
+    usable = pair.fixed.measured.nearest(points)
+    in_fixed = usable.sum()
+    for matrix in matrices:
+        usable &= pair.moving.measured.nearest(carry(matrix, points))
+    points = points.compress(usable, axis=1)[:, : level.points]
+    if points.shape[1] < _FEWEST_POINTS:
+        raise TooLittleOverlap
+    moved = [carry(matrix, points) for matrix in matrices]
+    fixed = pair.fixed.intensity.around(points, 2 * level.blur_mm).blurred(level.blur_mm, level.spacing_mm)
+    moving = pair.moving.intensity.around(np.hstack(moved), 6 * level.blur_mm).blurred(level.blur_mm, level.spacing_mm)
+    information = MutualInformation(fixed.sample(points)[0], moving.sample(moved[0])[0], normalised=pair.normalised)
+    return Comparison(points, moving, information, float(usable.sum() / in_fixed))
+
+
+def carry(matrix: Array, points: Array) -> Array:
+    """Apply a homogeneous matrix to points shaped (3, n)."""
+    matrix = matrix.astype(points.dtype)
+    return np.asarray(matrix[:3, :3] @ points + matrix[:3, 3:])

@@ -1,0 +1,65 @@
+"""Normalised mutual information (Leng, equations 3.7 and 3.10), smoothed so that it has a gradient."""
+
+import math
+
+import numpy as np
+
+from ProstateCADLib.grids import Array
+
+_FEWEST_BINS, _MOST_BINS = 8, 64
+_STEPS_PER_BIN = 3
+_WINDOW_BINS = 0.6
+
+
+def freedman_diaconis_bins(values: Array) -> int:
+    low, first_quartile, third_quartile, high = np.percentile(values, (0, 25, 75, 100))
+    width = 2 * (third_quartile - first_quartile) * values.size ** (-1 / 3)
+    return int(np.clip(math.ceil((high - low) / width), _FEWEST_BINS, _MOST_BINS)) if width > 0 else _FEWEST_BINS
+
+
+class _Axis:
+    """One image's side of the joint histogram: counts fall on fine steps, and a Gaussian window bins those."""
+
+    def __init__(self, values: Array) -> None:
+        low, high = np.percentile(values, (0.5, 99.5))
+        bins = freedman_diaconis_bins(np.clip(values, low, high))
+        self.steps = bins * _STEPS_PER_BIN + 1
+        self.low, self.scale = float(low), float((self.steps - 1) / (high - low)) if high > low else 0.0
+        distance = np.arange(-1, bins + 2)[:, None] - np.arange(self.steps) / _STEPS_PER_BIN
+        window = np.exp(-0.5 * np.minimum((distance / _WINDOW_BINS) ** 2, 60))
+        self.window = window / window.sum(axis=0)
+
+    def position(self, values: Array) -> Array:
+        return np.clip((values - self.low) * self.scale, 0, self.steps - 1.001)
+
+
+class MutualInformation:
+    """Compares the fixed image's values at some points with any values of the moving image at the same points."""
+
+    def __init__(self, fixed_values: Array, typical_moving_values: Array, *, normalised: bool = True) -> None:
+        self._fixed, self._moving = _Axis(fixed_values), _Axis(typical_moving_values)
+        self._rows = np.rint(self._fixed.position(fixed_values)).astype(np.intp) * self._moving.steps
+        self._normalised = normalised
+
+    def __call__(self, moving_values: Array) -> tuple[float, Array]:
+        """The similarity, and its derivative by each moving value. NMI is 1 for unrelated images, and MI is 0."""
+        position = self._moving.position(moving_values)
+        below = np.floor(position)
+        cells, size = self._rows + below.astype(np.intp), self._fixed.steps * self._moving.steps
+        upper = np.bincount(cells, position - below, size)
+        counts = np.bincount(cells, minlength=size) - upper
+        counts[1:] += upper[:-1]
+        joint = self._fixed.window @ counts.reshape(self._fixed.steps, -1) @ self._moving.window.T / cells.size
+
+        fixed, moving = joint.sum(axis=1), joint.sum(axis=0)
+        log_fixed, log_moving, log_joint = (np.log(part + 1e-12) for part in (fixed, moving, joint))
+        separate_entropy, joint_entropy = -fixed @ log_fixed - moving @ log_moving, -np.vdot(joint, log_joint)
+        if self._normalised:
+            similarity = separate_entropy / joint_entropy
+            by_bin = (similarity * log_joint - log_moving) / joint_entropy
+        else:
+            similarity, by_bin = separate_entropy - joint_entropy, log_joint - log_moving
+        by_step = (self._fixed.window.T @ by_bin @ self._moving.window).ravel()
+        slopes = (np.diff(by_step) * (self._moving.scale / cells.size)).astype(np.float32).take(cells)
+        slopes *= (position > 0) & (position < self._moving.steps - 1.002)
+        return float(similarity), slopes

@@ -1,0 +1,152 @@
+"""An image prepared for fast sampling at arbitrary positions. Positions are LPS millimetres, shaped (3, n)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.grids import Array, axes_lps, in_lps_order, to_array
+
+_FILL_SIGMA_MM = 2.0
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Voxels in (z, y, x) order; `origin`, `spacing` and the columns of `axes` follow that order too."""
+
+    voxels: Array
+    origin: Array
+    spacing: Array
+    axes: Array
+
+    @classmethod
+    def of(cls, image: sitk.Image) -> "Volume":
+        """The same array however the file ordered its axes, so that results do not depend on that."""
+        image = in_lps_order(image)
+        voxels = np.nan_to_num(to_array(image).astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
+        return cls(voxels, np.array(image.GetOrigin()), np.array(image.GetSpacing()[::-1]), axes_lps(image)[:, ::-1])
+
+    @property
+    def _index_per_mm(self) -> Array:
+        return np.linalg.inv(self.axes * self.spacing).astype(np.float32)
+
+    def indices(self, points: Array) -> Array:
+        return np.asarray(self._index_per_mm @ (points - self.origin[:, None].astype(np.float32)))
+
+    def positions(self) -> Array:
+        steps = (self.axes * self.spacing).astype(np.float32)
+        indices = np.indices(self.voxels.shape, np.float32).reshape(3, -1)
+        return np.asarray(steps @ indices + self.origin[:, None].astype(np.float32))
+
+    def around(self, points: Array, margin_mm: float) -> "Volume":
+        """The block of voxels that holds `points` and a margin; at least one voxel, even if they all lie outside."""
+        indices, reach, last = self.indices(points), margin_mm / self.spacing, np.array(self.voxels.shape) - 1
+        low = np.clip(np.floor(indices.min(axis=1) - reach), 0, last).astype(int)
+        high = np.clip(np.ceil(indices.max(axis=1) + reach), 0, last).astype(int)
+        block = tuple(slice(start, stop + 1) for start, stop in zip(low, high, strict=True))
+        return replace(self, voxels=self.voxels[block], origin=self.origin + self.axes @ (low * self.spacing))
+
+    def blurred(self, sigma_mm: float, spacing_mm: float | Sequence[float] | None = None) -> "Volume":
+        """A Gaussian blur, put by cubic interpolation on a grid of about `spacing_mm` if that is given."""
+        matrices, spacings = [], []
+        for axis, (size, spacing) in enumerate(zip(self.voxels.shape, self.spacing, strict=True)):
+            old = np.arange(size)
+            matrix = _averaging(np.exp(-0.5 * np.minimum(((old[:, None] - old) * spacing / sigma_mm) ** 2, 80)))
+            if spacing_mm is not None:
+                count = max(2, round((size - 1) * spacing / np.broadcast_to(spacing_mm, 3)[axis]) + 1)
+                new, step = np.linspace(0, max(size - 1, 0.5), count, retstep=True)
+                matrix, spacing = _averaging(_cubic(new[:, None] - old)) @ matrix, spacing * step
+            matrices.append(matrix)
+            spacings.append(spacing)
+        return replace(self, voxels=_along_axes(self.voxels, matrices), spacing=np.array(spacings))
+
+    def nearest(self, points: Array) -> Array:
+        """The nearest voxel's value; zero beyond the outermost voxel centres."""
+        indices, last = self.indices(points), np.array(self.voxels.shape)[:, None] - 1
+        inside = ((indices >= 0) & (indices <= last)).all(axis=0)
+        flat = np.ravel_multi_index(tuple(np.rint(indices).astype(np.intp)), self.voxels.shape, mode="clip")
+        return np.asarray(self.voxels.ravel().take(flat) * inside)
+
+    def sample(self, points: Array) -> tuple[Array, Array]:
+        """Trilinear values, and their gradients per millimetre. The border continues outwards unchanged."""
+        _, rows, columns = self.voxels.shape
+        free = self.indices(points)
+        indices = np.clip(free, 0, np.array(self.voxels.shape, np.float32)[:, None] - np.float32(1.001))
+        low = np.floor(indices)
+        along_z, along_y, along_x = indices - low
+        z, y, x = low.astype(np.intp)
+        offsets = np.add.outer(np.add.outer([0, 1], [0, columns]), [0, rows * columns])[..., None]
+        corners = self.voxels.ravel().take((z * rows + y) * columns + x + offsets)
+
+        step_x = corners[1] - corners[0]
+        edges = corners[0] + along_x * step_x
+        step_y = edges[1] - edges[0]
+        faces = edges[0] + along_y * step_y
+        step_x = step_x[0] + along_y * (step_x[1] - step_x[0])
+        gradient = np.empty_like(indices)
+        gradient[0] = faces[1] - faces[0]
+        gradient[1] = step_y[0] + along_z * (step_y[1] - step_y[0])
+        gradient[2] = step_x[0] + along_z * (step_x[1] - step_x[0])
+        values = faces[0] + along_z * gradient[0]
+        gradient *= free == indices
+        return values, self._index_per_mm.T @ gradient
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A volume, and which of its voxels were measured and are not padding."""
+
+    intensity: Volume
+    measured: Volume
+
+    @classmethod
+    def of(cls, volume: Volume) -> "Scan":
+        """Padding takes on the intensity beside it, since its sharp edge is no part of the anatomy."""
+        measured = _within_signal(volume.voxels != 0)
+        if not measured.all():
+            filled = local_mean(volume, measured, _FILL_SIGMA_MM)
+            volume = replace(volume, voxels=np.where(measured, volume.voxels, filled))
+        return cls(volume, replace(volume, voxels=measured))
+
+    def evened(self, sigma_mm: float) -> "Scan":
+        """Divided by its own local mean (Leng, equations 2.3 and 2.4), which takes out any coil's slow profile."""
+        mean = np.abs(local_mean(self.intensity, self.measured.voxels, sigma_mm))
+        # The floor keeps noise in signal voids from being amplified.
+        voxels = self.intensity.voxels / (mean + 0.1 * mean.mean() + 1e-30)
+        return replace(self, intensity=replace(self.intensity, voxels=voxels))
+
+
+def local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:
+    """The Gaussian-weighted mean of the measured voxels, at every voxel."""
+    total = replace(volume, voxels=volume.voxels * measured).blurred(sigma_mm).voxels
+    weight = replace(volume, voxels=measured.astype(np.float32)).blurred(sigma_mm).voxels
+    return np.asarray(total / (weight + np.float32(1e-6)))
+
+
+def _within_signal(signal: Array) -> Array:
+    """Padding surrounds a convex scan, so a zero with signal on both sides of it is a measurement."""
+    within = signal.copy()
+    for axis, size in enumerate(signal.shape):
+        first = signal.argmax(axis, keepdims=True)
+        last = size - 1 - np.flip(signal, axis).argmax(axis, keepdims=True)
+        position = np.arange(size).reshape([-1 if other == axis else 1 for other in range(3)])
+        within |= (position >= first) & (position <= last) & signal.any(axis, keepdims=True)
+    return within
+
+
+def _cubic(distance: Array) -> Array:
+    """Keys's interpolation kernel."""
+    d = np.abs(distance)
+    return np.where(d < 1, (1.5 * d - 2.5) * d * d + 1, np.where(d < 2, ((2.5 - 0.5 * d) * d - 4) * d + 2, 0))
+
+
+def _averaging(weights: Array) -> Array:
+    # Vanishing weights would multiply into denormal numbers, which are very slow.
+    weights = np.where(np.abs(weights) < 1e-5, 0, weights)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+def _along_axes(voxels: Array, matrices: Sequence[Array]) -> Array:
+    for_z, for_y, for_x = matrices
+    return np.tensordot(for_z, for_y @ (voxels @ for_x.T), axes=1)
