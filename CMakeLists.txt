@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.28.0...3.28.0 FATAL_ERROR)
+
+project(ProstateCAD)
+
+# The project has no public address yet. Slicer's extension catalog needs a URL in each of these three,
+# and its build refuses an empty home page.
+set(EXTENSION_HOMEPAGE "README.md")
+set(EXTENSION_ICONURL "")
+set(EXTENSION_SCREENSHOTURLS "")
+set(EXTENSION_CONTRIBUTORS "The ProstateCAD contributors")
+set(EXTENSION_DESCRIPTION "Shows where clinically significant cancer is likely in a prostate MRI study. For research, not a medical device.")
+set(EXTENSION_DEPENDS "NA")
+set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
+
+find_package(Slicer REQUIRED)
+include(${Slicer_USE_FILE})
+
+add_subdirectory(ProstateCAD)
+
+# The library and the resources are installed beside the modules. The modules read the packages
+# that they need from pyproject.toml.
+file(GLOB_RECURSE library_scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ProstateCADLib/*.py)
+file(GLOB_RECURSE library_resources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ProstateCADLib/* Resources/*)
+list(FILTER library_resources EXCLUDE REGEX "^ProstateCADLib/.*\\.py$|/__pycache__/|/\\.|^Resources/Screenshots/")
+slicerMacroBuildScriptedModule(
+  NAME ProstateCADLib
+  SCRIPTS ${library_scripts}
+  RESOURCES ${library_resources} pyproject.toml
+  )
+
+include(${Slicer_EXTENSION_GENERATE_CONFIG})
+include(${Slicer_EXTENSION_CPACK})

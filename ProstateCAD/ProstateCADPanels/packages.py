@@ -1,0 +1,77 @@
+"""Installs the Python packages that Slicer lacks, and changes none that it has."""
+
+import importlib
+import importlib.metadata
+import subprocess
+import tempfile
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from slicer.i18n import tr as _
+
+from ProstateCADLib.errors import ProstateCADError
+from ProstateCADPanels import ROOT
+
+
+def requirements() -> list[Requirement]:
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    return [need for need in map(Requirement, project["dependencies"]) if not need.marker or need.marker.evaluate()]
+
+
+def installed_versions() -> dict[str, str]:
+    importlib.invalidate_caches()
+    # Reversed, so that of two copies the one that Python imports has the last word.
+    found = reversed([package.metadata for package in importlib.metadata.distributions()])
+    return {canonicalize_name(package["Name"]): package["Version"] for package in found if "Name" in package}
+
+
+def missing_packages() -> list[str]:
+    """The requirements to install. Raises if one is there but too old, since other code may rely on that version."""
+    missing = []
+    for need in requirements():
+        try:
+            version = importlib.metadata.version(need.name)
+        except importlib.metadata.PackageNotFoundError:
+            missing.append(str(need))
+            continue
+        if not need.specifier.contains(version, prereleases=True):
+            message = _(
+                "ProstateCAD needs {need}, but this Slicer has version {version}, which ProstateCAD will not replace. "
+                "Use Slicer 5.12 or later. If another extension installed that version, you can upgrade it with "
+                'slicer.util.pip_install("{need}").'
+            )
+            raise ProstateCADError(message.format(need=need, version=version))
+    return missing
+
+
+def constraints() -> str:
+    """For pip: hold everything that is installed at its version, and compile nothing."""
+    return "".join(
+        ["--only-binary :all:\n", *(f"{name}=={version}\n" for name, version in installed_versions().items())]
+    )
+
+
+def ensure_packages(*, ask: bool = True) -> None:
+    """Call when a feature is first used. Raises unless every package is there afterwards."""
+    missing = missing_packages()
+    if not missing:
+        return
+    from slicer.packaging import pip_ensure  # new in Slicer 5.12; an older one has had a clear message by now
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "constraints.txt"
+        path.write_text(constraints(), encoding="utf-8")
+        try:
+            pip_ensure(missing, constraints=path, prompt_install=ask, prompt_restart=False, requester="ProstateCAD")
+        except RuntimeError:
+            pass  # the user declined
+        except subprocess.CalledProcessError as error:
+            raise ProstateCADError(
+                _("The Python packages could not be installed. Check the network connection; pip's log has the cause.")
+            ) from error
+    importlib.invalidate_caches()
+    if missing := missing_packages():
+        message = _("ProstateCAD cannot run without these Python packages: {names}. Try again and let it install them.")
+        raise ProstateCADError(message.format(names=", ".join(missing)))

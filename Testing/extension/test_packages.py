@@ -1,0 +1,77 @@
+"""What is installed into Slicer, and that it can be installed on each of Slicer's platforms."""
+
+import importlib
+import importlib.metadata
+import os
+import shutil
+import subprocess
+import tomllib
+
+import pytest
+import slicer
+from packaging.requirements import Requirement
+
+from ProstateCADLib.errors import ProstateCADError
+from Testing.resources import ROOT
+
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+DEPENDENCIES = PYPROJECT["project"]["dependencies"]
+SLICER_PINS = PYPROJECT["tool"]["uv"]["constraint-dependencies"]
+MACOS = "x86_64-apple-darwin"
+needs_uv = pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
+
+
+@pytest.fixture
+def packages(module):
+    slicer.app._installs.clear()
+    return importlib.import_module("ProstateCADPanels.packages")
+
+
+def test_slicer_installs_what_pip_would(packages):
+    wheel_needs = map(Requirement, importlib.metadata.requires("prostatecad"))
+    assert {need.name.lower() for need in packages.requirements()} == {
+        need.name.lower() for need in wheel_needs if not need.marker or need.marker.evaluate()
+    }
+
+
+def test_nothing_is_asked_when_nothing_is_missing(packages):
+    packages.ensure_packages()
+    assert not slicer.app._installs
+
+
+def test_only_missing_packages_are_installed_with_all_others_held(packages, monkeypatch):
+    monkeypatch.setattr(packages, "requirements", lambda: [Requirement("numpy>=2"), Requirement("absent-package>=2")])
+    with pytest.raises(ProstateCADError, match="absent-package"):
+        packages.ensure_packages()
+    (install,) = slicer.app._installs
+    assert (install.requirements, install.asked) == (["absent-package>=2"], True)
+    assert {"--only-binary :all:", *map(str.lower, SLICER_PINS)} <= set(install.constraints.splitlines())
+
+
+def test_a_package_that_is_too_old_is_not_replaced(packages, monkeypatch):
+    monkeypatch.setattr(packages, "requirements", lambda: [Requirement("absent-package"), Requirement("numpy>=99")])
+    with pytest.raises(ProstateCADError, match=r"needs numpy>=99.*will not replace"):
+        packages.ensure_packages()
+    assert not slicer.app._installs
+
+
+def resolve(requirements, platform, folder):
+    (folder / "needs.in").write_text("\n".join(requirements))
+    (folder / "pins.txt").write_text("\n".join(SLICER_PINS))
+    command = ["uv", "pip", "compile", "needs.in", "--constraints", "pins.txt", "--only-binary", ":all:"]
+    command += ["--python-version", "3.12", "--python-platform", platform]
+    environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"}  # the oldest that Slicer 5.12 supports
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+
+@needs_uv
+@pytest.mark.parametrize("platform", ["x86_64-pc-windows-msvc", "x86_64-manylinux_2_35", MACOS])
+def test_the_main_job_resolves_to_wheels_beside_slicers_own_packages(platform, tmp_path):
+    done = resolve(DEPENDENCIES, platform, tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "onnxruntime==" in done.stdout
+
+
+@needs_uv
+def test_that_check_notices_a_version_without_a_wheel(tmp_path):
+    assert "No solution" in resolve(["onnxruntime>=1.24"], MACOS, tmp_path).stderr

@@ -1,0 +1,77 @@
+"""Analyses built from arithmetic, and tasks that stand in for the main job. No Slicer: a job's process imports this."""
+
+import os
+import tempfile
+import time
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.analysis import Analysis, Summary
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import axes_lps, image_like, positions_lps
+from ProstateCADLib.prediction.findings import Box, Lesion
+from ProstateCADLib.study.study import Choice
+
+LESION_INDICES_ZYX = ((3, 40, 44), (8, 22, 20), (5, 30, 30))
+
+
+def tilted_image(origin=(-20, 10, -35), seed=0):
+    """Noise on a grid that differs along all three axes, tilted by 15 degrees."""
+    image = sitk.GetImageFromArray(np.random.default_rng(seed).uniform(200, 400, (12, 60, 64)).astype(np.float32))
+    image.SetSpacing((0.8, 0.6, 3.0))
+    image.SetOrigin(origin)
+    image.SetDirection(sitk.Euler3DTransform((0, 0, 0), np.radians(15), 0, 0).GetMatrix())
+    return image
+
+
+def made_up_analysis(scores=(0.9, 0.6, 0.3), origin=(-20, 10, -35), psa_ng_ml=None):
+    """A lesion of 7 × 7 voxels for each score; those of 0.5 and more have a box."""
+    grid = tilted_image(origin)
+    zones, labels = np.zeros((2, 12, 60, 64), np.uint8)
+    zones[1:11, 12:50, 10:54] = 2
+    zones[1:11, 36:50, 10:54] = 1
+    lesions = []
+    for number, (score, (z, y, x)) in enumerate(zip(scores, LESION_INDICES_ZYX, strict=False), 1):
+        labels[z, y - 3 : y + 4, x - 3 : x + 4] = number
+        centre = tuple(positions_lps(grid, np.array([z + 0.2, y, x])).tolist())
+        box = Box(centre, (12.0, 10.0, 9.0), tuple(map(tuple, axes_lps(grid).T.tolist()))) if score >= 0.5 else None
+        lesions.append(Lesion(score, centre, "PZ", "left apex PZpl", 7.0, 0.07, 700.0 if box else None, box))
+    summary = Summary(
+        case_score=max(scores, default=0.05),
+        lesions=tuple(lesions),
+        lesion_threshold=0.2,
+        box_threshold=0.5,
+        gland_volume_ml=24.0,
+        psa_ng_ml=psa_ng_ml,
+        psa_density_ng_ml_ml=psa_ng_ml and psa_ng_ml / 24,
+        age_years=None,
+        choices={"t2w": Choice(("1.2.3",), 'series 4 (<b>"tra";\tMüller</b>)', "the only axial T2W")},
+        quality=("The slices are thicker than 3 mm.",),
+        models={},
+        timings_s={},
+        synthetic=True,
+    )
+    probability = image_like(np.float32([0, *scores])[labels], grid)
+    return Analysis(summary, image_like(zones, grid), probability, image_like(labels, grid), grid, grid * 4, grid / 4)
+
+
+def analyze_by_name(source, *, psa_ng_ml, progress, **_options):
+    """Replaces `tasks.analyze_source`: the name of the path says what happens."""
+    name = getattr(source, "name", "first")
+    progress(0.4, "Outlining the gland")
+    if name == "refused":
+        raise InputError("refused holds no T2W. Add one.")
+    if name == "faulty":
+        raise ZeroDivisionError("a fault in the code")
+    if name == "crash":
+        os._exit(139)
+    while name == "endless":
+        tempfile.mkdtemp()
+        progress(0.5, "Working")
+        time.sleep(0.02)
+    if name == "clear":
+        return made_up_analysis(scores=())
+    if name == "second":
+        return made_up_analysis(scores=(0.7,), origin=(60, -40, 20), psa_ng_ml=psa_ng_ml)
+    return made_up_analysis(psa_ng_ml=psa_ng_ml)

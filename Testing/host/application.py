@@ -1,0 +1,142 @@
+"""The parts of the desktop application that the wheel lacks, each named after its file in Slicer 5.12."""
+
+import functools
+import importlib.util
+import sys
+import time
+import types
+import unittest
+
+import slicer
+
+from Testing.host import pythonqt, widgets
+from Testing.host.pythonqt import proxy_class, qt
+from Testing.host.scene import boot
+
+
+class Application:
+    """`slicer.app`: Base/QTCore/qSlicerCoreApplication.h. The underscored members are for tests."""
+
+    applicationName = "Slicer"
+
+    def __init__(self):
+        self._options = types.SimpleNamespace(runPythonAndExit=True)
+        self._exit_status = None
+        self._installs = []
+
+    def testingEnabled(self):
+        return True  # slicer.util then logs its message boxes instead of waiting for a click
+
+    def commandOptions(self):
+        return self._options
+
+    def exit(self, status):
+        self._exit_status = status
+
+
+class ScriptedLoadableModule:
+    """Base/Python/slicer/ScriptedLoadableModule.py, as are the next three."""
+
+    def __init__(self, parent):
+        self.parent = parent
+        self.moduleName = type(self).__name__
+
+
+class ScriptedLoadableModuleWidget:
+    def __init__(self, parent=None):
+        super().__init__()
+        self.moduleName = type(self).__name__.removesuffix("Widget")
+        self.parent = parent
+        self.layout = parent.layout()
+
+    def setup(self):
+        """Slicer adds its Reload and Test section here."""
+
+
+class ScriptedLoadableModuleLogic:
+    def __init__(self, parent=None):
+        self.moduleName = type(self).__name__.removesuffix("Logic")
+
+
+class ScriptedLoadableModuleTest(unittest.TestCase):
+    def delayDisplay(self, message, requestedDelay=None, msec=None):
+        pythonqt.application.processEvents()
+
+
+def pip_ensure(requirements, constraints=None, *, prompt_install=True, prompt_restart=True, requester=None):
+    """Base/Python/slicer/packaging.py. This one records the request and installs nothing."""
+    slicer.app._installs.append(
+        types.SimpleNamespace(requirements=requirements, constraints=constraints.read_text(), asked=prompt_install)
+    )
+
+
+def _add_module(name, **members):
+    module = sys.modules[name] = types.ModuleType(name)
+    vars(module).update(members)
+    if name.startswith("slicer."):
+        setattr(slicer, name.removeprefix("slicer."), module)
+
+
+@functools.cache
+def start(*, main_window=True):
+    """Make this process look like Slicer to a scripted module."""
+    boot() if main_window else boot(main_window=False)
+    slicer.app = Application()
+    slicer.qMRMLNodeComboBox = proxy_class(widgets.qMRMLNodeComboBox)
+    sys.modules["qt"] = qt
+    _add_module("ctk", ctkCollapsibleButton=proxy_class(widgets.ctkCollapsibleButton))
+    _add_module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
+    _add_module("slicer.packaging", pip_ensure=pip_ensure)
+    bases = (
+        ScriptedLoadableModule,
+        ScriptedLoadableModuleWidget,
+        ScriptedLoadableModuleLogic,
+        ScriptedLoadableModuleTest,
+    )
+    _add_module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
+
+
+def load_modules(folder):
+    """Load every script directly in a module path, as qSlicerScriptedLoadableModuleFactory.cxx does."""
+    start()
+    sys.path.insert(0, str(folder))
+    loaded = {}
+    for path in sorted(folder.glob("*.py")):
+        spec = importlib.util.spec_from_file_location(path.stem, path)
+        script = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(script)
+        parent = proxy_class(widgets.qSlicerScriptedLoadableModule)()
+        parent.path = str(path)
+        getattr(script, path.stem)(parent)
+        loaded[path.stem] = types.SimpleNamespace(script=script, parent=parent)
+    return loaded
+
+
+def open_widget(module):
+    """Select a module of `load_modules`, and give its widget."""
+    parent = qt.QWidget()
+    parent.setLayout(qt.QVBoxLayout())
+    widget = getattr(module.script, module.script.__name__ + "Widget")(parent)
+    widget.setup()
+    parent.resize(480, 800)
+    parent.show()
+    widget.enter()
+    pythonqt.application.processEvents()
+    return widget
+
+
+def click(widget, position=None):
+    target = pythonqt.real(widget)
+    assert target.isVisible(), "a user cannot click what is hidden"
+    left, plain = pythonqt.Core.Qt.MouseButton.LeftButton, pythonqt.Core.Qt.KeyboardModifier.NoModifier
+    pythonqt.Test.QTest.mouseClick(target, left, plain, position or pythonqt.Core.QPoint(8, target.height() // 2))
+
+
+def wait_until(condition, timeout_s=120):
+    """Run Qt's event loop until `condition()` holds."""
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert not pythonqt.slot_errors, pythonqt.slot_errors
+        assert time.monotonic() < deadline, "timed out"
+        pythonqt.application.processEvents()
+        time.sleep(0.005)

@@ -1,0 +1,88 @@
+"""Gives the slicer-core wheel a scene, module logics and view nodes, as desktop Slicer has."""
+
+import functools
+import tempfile
+import types
+from pathlib import Path
+
+import slicer
+import vtk
+
+MODULE_LOGICS = {
+    "Colors": "vtkSlicerColorLogic",
+    "Cameras": "vtkSlicerCamerasModuleLogic",
+    "SubjectHierarchy": "vtkSlicerSubjectHierarchyModuleLogic",
+    "Volumes": "vtkSlicerVolumesLogic",
+    "Transforms": "vtkSlicerTransformLogic",
+    "Models": "vtkSlicerModelsLogic",
+    "Markups": "vtkSlicerMarkupsLogic",
+    "Segmentations": "vtkSlicerSegmentationsModuleLogic",
+    "Sequences": "vtkSlicerSequencesLogic",
+    "Tables": "vtkSlicerTablesLogic",
+}
+SLICE_VIEWS = ("Red", "Green", "Yellow")
+
+
+@functools.cache
+def boot(*, main_window=True):
+    """Create `slicer.mrmlScene` and `slicer.modules`. Without a main window there are no views."""
+    home = tempfile.TemporaryDirectory(prefix="slicer-host-")
+    scene = slicer.mrmlScene = slicer.vtkMRMLScene()
+    application = slicer.vtkSlicerApplicationLogic()
+    application.SetMRMLScene(scene)
+    application.SetSliceLogics(vtk.vtkCollection())
+    application.SetViewLogics(vtk.vtkCollection())
+    _furnish_home(application, Path(home.name))
+    scene.AddNode(slicer.vtkMRMLCrosshairNode()).SetCrosshairName("default")
+    slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene, True)
+
+    def attach(logic):
+        logic.SetMRMLApplicationLogic(application)
+        logic.SetMRMLScene(scene)
+        return logic
+
+    slicer.modules = types.SimpleNamespace()
+    for name, kind in MODULE_LOGICS.items():
+        logic = attach(getattr(slicer, kind)())
+        application.SetModuleLogic(name, logic)
+        setattr(slicer.modules, name.lower(), types.SimpleNamespace(logic=lambda logic=logic: logic))
+    application.SetColorLogic(slicer.modules.colors.logic())
+
+    host = types.SimpleNamespace(home=home, application=application, slices={})
+    if main_window:
+        host.layout = attach(slicer.vtkMRMLLayoutLogic())
+        for name in SLICE_VIEWS:
+            host.slices[name] = attach(slicer.vtkMRMLSliceLogic())
+            host.slices[name].SetSliceNode(scene.GetSingletonNode(name, "vtkMRMLSliceNode"))
+            host.slices[name].ResizeSliceNode(480, 400)
+            application.GetSliceLogics().AddItem(host.slices[name])
+    return host
+
+
+def _furnish_home(application, home):
+    application.SetTemporaryPath(str(home))
+    application.SetHomeDirectory(str(home))
+    application.SetShareDirectory("share")
+    colours = home / "share" / "ColorFiles" / "GenericColors.txt"  # label maps ask for it, and the wheel lacks it
+    colours.parent.mkdir(parents=True)
+    colours.write_text("".join(f"{i} {i} {i} {255 - i} 128 {255 * (i > 0)}\n" for i in range(256)))
+    cache, transfers = slicer.vtkCacheManager(), slicer.vtkDataIOManager()  # ReadFromMRB unpacks into the cache
+    cache.SetRemoteCacheDirectory(str(home / "cache"))
+    transfers.SetCacheManager(cache)
+    slicer.mrmlScene.SetCacheManager(cache)
+    slicer.mrmlScene.SetDataIOManager(transfers)
+
+
+def load_volume(path):
+    """What File > Add Data does: read the volume, and show it in the slice views."""
+    node = slicer.modules.volumes.logic().AddArchetypeVolume(str(path), path.name.partition(".")[0])
+    application = boot().application
+    application.GetSelectionNode().SetActiveVolumeID(node.GetID())
+    application.PropagateVolumeSelection()
+    return node
+
+
+def save_and_reopen(path):
+    assert slicer.mrmlScene.WriteToMRB(str(path))
+    slicer.mrmlScene.Clear()
+    assert slicer.mrmlScene.ReadFromMRB(str(path), True)

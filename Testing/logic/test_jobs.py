@@ -1,0 +1,116 @@
+import functools
+import gc
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from ProstateCADLib.errors import Cancelled, InputError, ProstateCADError
+from ProstateCADLib.logic import jobs, worker
+from ProstateCADLib.logic.conversion import add_volume
+from ProstateCADLib.logic.inputs import Inputs
+from ProstateCADLib.logic.main_job import analyze, start_analysis
+from ProstateCADLib.logic.results import Results
+from Testing.host.analyses import analyze_by_name, made_up_analysis, tilted_image
+from Testing.resources import ROOT
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_left_behind(scene, made_up_job, temporary_folder):
+    yield
+    assert not list(temporary_folder.iterdir())
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def working_job():
+    job = start_analysis(Inputs(Path("endless")))
+    wait_for(lambda: job.poll() or job.message == "Working")
+    return job
+
+
+def test_a_job_reports_progress_and_stops_when_cancelled():
+    job = working_job()
+    assert (job.poll(), job.fraction) == (False, 0.5)
+    job.cancel()
+    with pytest.raises(Cancelled):
+        job.result()
+    assert Results.in_scene() is None
+
+
+def test_deleting_the_input_in_mid_run_does_no_harm(scene):
+    t2w = add_volume(tilted_image(), "t2")
+    job = start_analysis(Inputs(t2w=t2w))
+    scene.RemoveNode(t2w)
+    assert job.result().summary == made_up_analysis().summary
+
+
+def test_closing_the_scene_in_mid_run_cancels(scene):
+    job = start_analysis(Inputs(Path("first")))
+    scene.Clear()
+    with pytest.raises(Cancelled):
+        job.result()
+    assert not scene.GetNumberOfNodesByClass("vtkMRMLVolumeNode")
+
+
+def test_a_slow_job_cannot_land_on_a_later_patient():
+    job = start_analysis(Inputs(Path("first")))
+    analyze(Inputs(Path("second")))
+    with pytest.raises(Cancelled):
+        job.result()
+    assert Results.in_scene().name == "second"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "message"),
+    [
+        ("refused", InputError, "refused holds no T2W"),
+        ("faulty", ProstateCADError, "ZeroDivisionError: a fault in the code"),
+        ("crash", ProstateCADError, "status 139"),
+    ],
+)
+def test_a_failure_is_raised_and_gives_no_result(name, kind, message):
+    with pytest.raises(kind, match=message):
+        start_analysis(Inputs(Path(name))).result()
+    assert Results.in_scene() is None
+
+
+def test_a_job_that_is_dropped_cleans_up(temporary_folder):
+    job = working_job()
+    assert list(temporary_folder.iterdir())
+    del job
+    gc.collect()
+
+
+def test_a_worker_that_outlives_its_launcher_stops_and_cleans_up(temporary_folder):
+    folder = temporary_folder / "job"
+    folder.mkdir()
+    (folder / worker.WANTED).touch()
+    worker.save(functools.partial(analyze_by_name, Path("endless"), psa_ng_ml=None), folder / worker.TASK)
+    command = [sys.executable, "-m", worker.__name__, folder]
+    with subprocess.Popen(command, cwd=ROOT, env=os.environ | {"TMPDIR": str(folder)}) as process:
+        try:
+            wait_for((folder / worker.PROGRESS).exists)
+            (folder / worker.WANTED).unlink()
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+
+
+def test_what_a_crashed_slicer_left_is_removed_by_a_later_job(temporary_folder):
+    live, abandoned = start_analysis(Inputs(Path("endless"))), temporary_folder / f"{jobs.FOLDER_PREFIX}old"
+    abandoned.mkdir()
+    (abandoned / worker.PROGRESS).touch()
+    os.utime(abandoned / worker.PROGRESS, (0, 0))
+    start_analysis(Inputs(Path("endless"))).cancel()
+    assert not abandoned.exists()
+    assert len(list(temporary_folder.iterdir())) == 1
+    live.cancel()
