@@ -19,6 +19,7 @@ class GlandContext:
     """
 
     def __init__(self, gland: sitk.Image) -> None:
+        self.grid = gland
         self.inside = to_array(gland) > 0
         self.spacing_mm = spacing_zyx(gland)
         self._voxels = np.argwhere(self.inside)
@@ -26,9 +27,10 @@ class GlandContext:
     def position(self) -> dict[str, Array]:
         """Depth below the capsule, and place from -1 to 1 across the gland's extent."""
         low, high = self._voxels.min(0), self._voxels.max(0)
+        indices: tuple[Array, ...] = np.indices(self.inside.shape, sparse=True)
         upward, backward, leftward = (
             np.broadcast_to((index - (first + last) / 2) / ((last - first + 1) / 2), self.inside.shape)
-            for index, first, last in zip(np.indices(self.inside.shape, sparse=True), low, high, strict=True)
+            for index, first, last in zip(indices, low, high, strict=True)
         )
         # Without a rim of background, a gland that fills its grid would have no surface there.
         depth_mm = ndimage.distance_transform_edt(np.pad(self.inside, 1), self.spacing_mm)[1:-1, 1:-1, 1:-1]

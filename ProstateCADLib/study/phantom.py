@@ -13,7 +13,7 @@ from ProstateCADLib.grids import Array, image_like, positions_lps
 from ProstateCADLib.study.study import Choice, Study
 
 GLAND_CENTRE_LPS_MM = (6.0, 22.0, -14.0)
-LESION_CENTRE_LPS_MM = (17.0, 35.0, -23.0)
+LESION_CENTRE_LPS_MM = (16.0, 33.0, -25.0)
 """In the peripheral zone, at the patient's left posterior apex."""
 LESION_DIAMETER_MM = 12.0
 B_VALUES = (50, 400, 800)
