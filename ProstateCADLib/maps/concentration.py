@@ -1,6 +1,7 @@
 """From the signal of a dynamic series to the concentration of contrast agent."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import SimpleITK as sitk
@@ -8,13 +9,15 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, resample_labels, to_array
 from ProstateCADLib.maps.relaxation import spoiled_gradient_echo
+from ProstateCADLib.maps.settings import RELAXIVITY_L_MMOL_S
 from ProstateCADLib.maps.stacks import stack
 from ProstateCADLib.maps.status import Status, first_that_holds
 from ProstateCADLib.study.study import Dce
 
-RELAXIVITY_L_MMOL_S = 4.5
 FEWEST_PHASES = 5
 FEWEST_ENHANCED_PHASES = 4
+ENHANCED = 1.2
+"""Times the signal without contrast agent."""
 LEAST_RISE = 0.02
 """Of the mean signal; less is drift or movement, not a bolus."""
 MOST_SATURATED = 0.02
@@ -70,7 +73,8 @@ def concentration(
 ) -> Concentration:
     """Convert every voxel, with `t1_ms` wherever `t1_map_ms` has no value.
 
-    The bolus is timed in `gland`, or else in the whole image; `baseline_phases` states how many phases precede it.
+    Unless `baseline_phases` says how many phases precede it, the bolus is timed in `gland`, or else in what
+    enhances most clearly.
     """
     times_s = _checked_times(dce)
     grid = dce.phases[0]
@@ -80,6 +84,8 @@ def concentration(
         tissue &= to_array(resample_labels(gland, grid)) > 0
     if not tissue.any():
         raise InputError("The DCE series holds no signal where the prostate is. Name the right series with --dce.")
+    if gland is None:
+        tissue = _clearly_enhancing(signal, tissue)
     before = baseline_phases or count_baseline_phases(signal.mean(axis=(1, 2, 3), where=tissue, dtype=float))
     if len(times_s) - before < FEWEST_ENHANCED_PHASES:
         raise InputError(
@@ -135,9 +141,19 @@ def count_baseline_phases(mean_signal: Array) -> int:
     halfway = int(np.argmax(rise > rise.max() / 2))
     early = mean_signal[:halfway]
     level = np.median(early[early < early.min() + 0.15 * rise.max()])
-    # Pulsating arteries make even the mean of a whole image flicker.
     flicker = np.median(np.abs(np.diff(mean_signal, 2)))
     return int(np.flatnonzero(early <= level + np.clip(flicker, 0.03 * rise.max(), 0.1 * rise.max()))[-1]) + 1
+
+
+def _clearly_enhancing(signal: Array, imaged: Array) -> Array:
+    """The fiftieth of the image that gains most for its flicker. In a plain mean, bright fat drowns the bolus."""
+    late = signal[len(signal) // 2 :].mean(axis=0)
+    flicker = sum(np.abs(after - before) for before, after in pairwise(signal))
+    # Air is left out, where chance alone gives large gains.
+    bright = imaged & (late >= np.percentile(late[imaged], 50))
+    clarity = np.divide(late - signal[0], flicker, out=np.zeros_like(late), where=bright & (flicker > 0))
+    clear = bright & (clarity >= np.percentile(clarity[imaged], 98)) & (late > ENHANCED * signal[0])
+    return np.asarray(clear if clear.any() else imaged)
 
 
 def _checked_times(dce: Dce) -> Array:
@@ -161,7 +177,7 @@ def _objection_to_headers(dce: Dce, enhanced_ratio: Array, t1_ms: Array) -> str 
         return "The DCE series does not state its repetition time and flip angle"
     # Turbo-FLASH headers give the time of a whole shot, under which much of the gland would be impossibly bright.
     beyond = np.isnan(ratio_to_mmol_l(enhanced_ratio, t1_ms, dce.repetition_time_ms, dce.flip_angle_deg, 1))
-    if beyond.sum() > MOST_SATURATED * (enhanced_ratio > 1.2).sum():
+    if beyond.sum() > MOST_SATURATED * (enhanced_ratio > ENHANCED).sum():
         return (
             f"The DCE series enhances more than a repetition time of {dce.repetition_time_ms:g} ms and a flip angle "
             f"of {dce.flip_angle_deg:g}° allow"

@@ -8,10 +8,10 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import image_like, resample_labels, to_array
+from ProstateCADLib.maps.settings import HIGH_B_VALUE
 from ProstateCADLib.maps.stacks import above_noise, stack
 from ProstateCADLib.study.study import Study
 
-HIGH_B_VALUE = 1400.0
 MONOEXPONENTIAL_LIMIT = 1000.0
 """Above this b-value, kurtosis and the noise floor bend the decay; PI-RADS v2.1 fits ADC up to here."""
 LEAST_B_SPAN = 100.0

@@ -1,0 +1,108 @@
+"""The steps round the maps that lie above them in the layers: reading, outlining and aligning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.maps.input_function import read_input_function
+from ProstateCADLib.maps.map_set import MapSet
+from ProstateCADLib.maps.settings import GROUPS, MapSettings
+from ProstateCADLib.maps.study_maps import References, study_maps
+from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.segmentation.zones import segment_zones
+from ProstateCADLib.study.masks import read_mask, read_zones
+from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.study.study import Study
+
+
+@dataclass(frozen=True)
+class MapsRequest:
+    study: Path
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    settings: MapSettings = field(default_factory=MapSettings)
+    only: tuple[str, ...] | None = None
+    zones: Path | None = None
+    muscle: Path | None = None
+    benign: Path | None = None
+    input_function: Path | None = None
+
+    @property
+    def required(self) -> set[str]:
+        """The groups that the user has shown to want, and whose failure is therefore an error."""
+        if self.only:
+            return set(self.only)
+        wanted = {
+            "diffusion": self.benign or self.settings.adc_b_values,
+            "t2": self.settings.t2_noise_floor or self.settings.t2_skip_first_echo,
+            "dce": self.input_function or self.settings.baseline_phases,
+            "muscle": self.muscle,
+        }
+        return {group for group, sign in wanted.items() if sign}
+
+
+def make_maps(request: MapsRequest, progress: Progress = silent) -> MapSet:
+    settings, groups = request.settings, set(request.only or GROUPS)
+    if "dce" in groups and not settings.t1_ms:
+        groups.add("t1")
+    plasma = read_input_function(request.input_function, settings.haematocrit) if request.input_function else None
+    roles = {"t2w", *(role for group in groups for role in GROUPS[group])}
+    study = read_study(request.study, roles=roles, overrides=request.overrides, progress=portion(progress, 0, 0.2))
+    grid = _anatomical_grid(study)
+    zones, warnings = _zones(study, request.zones, portion(progress, 0.2, 0.3))
+    study = replace(study, warnings=(*study.warnings, *warnings))
+    references = References(
+        zones,
+        read_mask(request.muscle, grid) if request.muscle else None,
+        read_mask(request.benign, grid) if request.benign else None,
+        plasma,
+    )
+    return study_maps(
+        study, settings, references, groups=groups, required=request.required, progress=portion(progress, 0.3, 1)
+    )
+
+
+def summary(description: Mapping[str, Any]) -> str:
+    """maps.json for a person."""
+    lines = [f"{'Map':<18}{'Gland median':>13}  {'Unit':<14}Without a value"]
+    for name, entry in description["maps"].items():
+        if entry:
+            counts, where = (entry["gland"], "gland") if entry.get("gland", {}).get("voxels") else (entry, "image")
+            median = "" if counts.get("median") is None else f"{counts['median']:g}"
+            failed = counts["failed_voxels"] / counts["voxels"]
+            lines.append(f"{name:<18}{median:>13}  {entry['unit']:<14}{failed:4.0%} of the {where}")
+    lines += [f"Not made: {name}. {reason}" for name, reason in description["not_made"].items()]
+    return "\n".join(lines + [f"Warning: {warning}" for warning in description["warnings"]])
+
+
+def _anatomical_grid(study: Study) -> sitk.Image:
+    """Where the user's masks are placed: on the T2W, or else on what there is."""
+    dynamic, angles = study.dce.phases if study.dce else (), study.vfa.by_angle_deg if study.vfa else {}
+    for image in (
+        study.t2w,
+        study.adc,
+        *study.dwi.values(),
+        *study.echoes.values(),
+        *dynamic,
+        *angles.values(),
+        study.hbv,
+    ):
+        if image is not None:
+            return image
+    raise InputError("The study holds no series that these maps are made from. `prostatecad inspect` lists its series.")
+
+
+def _zones(study: Study, path: Path | None, progress: Progress) -> tuple[sitk.Image | None, tuple[str, ...]]:
+    """Most maps need no outline, so one that cannot be found is only a warning."""
+    if path:
+        return read_zones(path, _anatomical_grid(study)), ()
+    if study.t2w is None:
+        return None, ()
+    try:
+        found = segment_zones(study.t2w, progress=progress)
+    except InputError as error:
+        return None, (str(error),)
+    return found.labels, found.warnings

@@ -1,0 +1,99 @@
+"""The maps of one study, and the folder that they are saved as."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib import __version__
+from ProstateCADLib.grids import resample_labels, to_array
+from ProstateCADLib.maps.status import Status
+from ProstateCADLib.outputs import new_folder
+from ProstateCADLib.progress import Progress, silent
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Map:
+    image: sitk.Image
+    unit: str
+    """Empty for a mask or a status map."""
+    status: str | None = None
+    """The name of the map that says why each NaN is there."""
+    zero_is_missing: bool = False
+
+
+@dataclass(frozen=True)
+class MapSet:
+    maps: Mapping[str, Map]
+    """By file name, without its ending."""
+    settings: Mapping[str, Mapping[str, Any]]
+    """By group: what was chosen and what was measured on the way."""
+    not_made: Mapping[str, str]
+    """Why, for maps whose series the study has."""
+    series: Mapping[str, str]
+    warnings: tuple[str, ...]
+    gland: sitk.Image | None
+
+
+def describe(found: MapSet) -> dict[str, Any]:
+    """The content of maps.json."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "prostatecad_version": __version__,
+        "maps": {name: _describe_map(one, found.gland) for name, one in found.maps.items()},
+        "status_codes": {status.value: status.name.lower() for status in Status},
+        "settings": found.settings,
+        "not_made": found.not_made,
+        "series": found.series,
+        "warnings": found.warnings,
+    }
+
+
+def write_maps(found: MapSet, folder: Path, *, overwrite: bool = False, progress: Progress = silent) -> dict[str, Any]:
+    """Save each map as NAME.nii.gz, and maps.json, whose content is returned."""
+    description, earlier = describe(found), _listed_maps(folder)
+    with new_folder(folder, overwrite=overwrite) as draft:
+        for done, (name, one) in enumerate(found.maps.items()):
+            progress(done / len(found.maps), f"Writing {name}")
+            sitk.WriteImage(one.image, draft / f"{name}.nii.gz", useCompression=True, compressionLevel=1)
+        (draft / "maps.json").write_text(json.dumps(description, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    # A map left from an earlier run would pass for this study's.
+    for path in folder.glob("*.nii.gz"):
+        if path.name.removesuffix(".nii.gz") in earlier - found.maps.keys():
+            path.unlink()
+    return description
+
+
+def _listed_maps(folder: Path) -> set[str]:
+    try:
+        return set(json.loads((folder / "maps.json").read_text(encoding="utf-8"))["maps"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def _describe_map(one: Map, gland: sitk.Image | None) -> dict[str, Any]:
+    if not one.unit:
+        return {}
+    values = sitk.GetArrayViewFromImage(one.image)
+    failed = values == 0 if one.zero_is_missing else np.isnan(values)
+    entry: dict[str, Any] = {
+        "unit": one.unit,
+        "status_map": one.status,
+        "voxels": values.size,
+        "failed_voxels": int(failed.sum()),
+    }
+    if gland is not None and values.ndim == 3:
+        inside = to_array(resample_labels(gland, one.image)) > 0
+        valid = values[inside & ~failed]
+        entry["gland"] = {
+            "voxels": int(inside.sum()),
+            "failed_voxels": int(inside.sum()) - valid.size,
+            "median": float(f"{np.median(valid):.4g}") if valid.size else None,
+        }
+    return entry

@@ -1,0 +1,42 @@
+"""What a user can choose about the maps. It imports nothing heavy, as the command's help shows these defaults."""
+
+from dataclasses import dataclass
+
+GROUPS = {
+    "diffusion": ("adc", "dwi", "hbv"),
+    "t2": ("echoes",),
+    "t1": ("vfa",),
+    "dce": ("dce",),
+    "n4": ("t2w",),
+    "muscle": ("t2w",),
+}
+"""The groups of maps, each with the series roles that it is made from."""
+
+HIGH_B_VALUE = 1400.0
+RELAXIVITY_L_MMOL_S = 4.5
+HAEMATOCRIT = 0.42
+PARKER_DOSE_MMOL_KG = 0.1
+
+
+@dataclass(frozen=True)
+class MapSettings:
+    """None leaves a value to the study's headers, or to be measured."""
+
+    b_value: float = HIGH_B_VALUE
+    adc_b_values: tuple[float, ...] | None = None
+    """Fit the ADC to these, even if the scanner made one."""
+    t2_noise_floor: bool = False
+    t2_skip_first_echo: bool = False
+    vfa_repetition_time_ms: float | None = None
+    t1_ms: float | None = None
+    """For the whole DCE series, instead of the study's T1 map."""
+    relaxivity_l_mmol_s: float = RELAXIVITY_L_MMOL_S
+    dce_repetition_time_ms: float | None = None
+    dce_flip_angle_deg: float | None = None
+    phase_interval_s: float | None = None
+    baseline_phases: int | None = None
+    haematocrit: float = HAEMATOCRIT
+    dose_mmol_kg: float = PARKER_DOSE_MMOL_KG
+    input_delay_s: float | None = None
+    extended_tofts: bool = True
+    keep_concentration: bool = False
