@@ -33,6 +33,12 @@ def looks_like_adc(voxels: Array) -> bool:
     return bool(positive.size and _is_plausible(_bright(positive)) and np.median(positive) > 600)
 
 
+def fits_a_unit(voxels: Array) -> bool:
+    """Whether the values are those of tissue in any usual unit. Those of an exponential ADC are not."""
+    positive = voxels[voxels > 0]
+    return bool(positive.size) and any(_is_plausible(_bright(positive) * factor) for factor in _USUAL_UNITS)
+
+
 def scale_adc(adc: sitk.Image, dwi: Mapping[float, sitk.Image], name: str) -> ScaledAdc:
     voxels = to_array(adc).clip(min=0)
     if not voxels.any():

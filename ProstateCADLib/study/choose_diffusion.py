@@ -7,11 +7,10 @@ import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import to_array
 from ProstateCADLib.study import words
-from ProstateCADLib.study.adc_units import looks_like_adc
+from ProstateCADLib.study.adc_units import fits_a_unit, looks_like_adc
 from ProstateCADLib.study.evidence import correlation, reference_adc
-from ProstateCADLib.study.picks import CHOSEN_BY_USER, Pick, group_alike
+from ProstateCADLib.study.picks import CHOSEN_BY_USER, Pick, check_told_apart, group_alike, pick_single
 from ProstateCADLib.study.series import Kind, Series, join_labels, join_numbers
 
 _ADC_B_LIMIT = 1100
@@ -25,11 +24,13 @@ def choose_diffusion(
     exam: list[Series], named: Mapping[str, list[Series]], b_values: list[float]
 ) -> tuple[dict[str, Pick], list[str]]:
     """The picks for "dwi", "adc" and "hbv", and warnings. `b_values` are the user's, for images that state none."""
-    taken = [one for chosen in named.values() for one in chosen]
+    taken = [one for role, chosen in named.items() for one in chosen if role != "hbv" or len(one.b_values) < 2]
+    for one in named.get("dwi", []):
+        one.check_readable()
     free = [one for one in exam if one not in taken and (one.grid.serves_as_axial or not one.is_dicom)]
     maps = named.get("adc") or [one for one in free if one.kind is Kind.ADC]
     acquired = named.get("dwi", [one for one in free if one.kind is Kind.DWI])
-    acquired = [one for one in acquired if one.kind is not Kind.ADC] or acquired
+    acquired = [one for one in acquired if one.kind not in (Kind.ADC, Kind.OTHER)] or acquired
     unclear = [one for one in free if one.kind is Kind.DIFFUSION_MAP]
     if "dwi" not in named and not any(_allows_adc(one.b_values) for one in acquired):
         # Trace images are derived too, and some scanners write one series for each b-value.
@@ -51,14 +52,14 @@ def choose_diffusion(
     else:
         adc = _best_adc(maps + [one for one in identified if one.kind is Kind.ADC], dwi, acquired)
     if "hbv" in named:
-        hbv = _highest_b(named["hbv"], "hbv", CHOSEN_BY_USER) if named["hbv"] else None
+        hbv = _highest_b(named["hbv"], CHOSEN_BY_USER) if named["hbv"] else None
     else:
         others = [one for one in acquired if dwi is None or one not in dwi.series]
         calculated = [one for one in free + identified if one.kind is Kind.HIGH_B]
         hbv = _best_high_b(calculated, others, dwi, acquired)
 
     warnings = []
-    if unlabelled and (dwi is None or "dwi" in named or _is_used_up(dwi, adc)):
+    if unlabelled and (dwi is None or "dwi" in named or (adc is None and len(dwi.b_values) < 2)):
         message = (
             f"The b-values of {join_labels(unlabelled)} are not in the files; de-identification may have removed them."
         )
@@ -67,20 +68,6 @@ def choose_diffusion(
         warnings.append(f"{message} The ADC map and the high b-value image were used without it.")
     picks = {"dwi": dwi, "adc": adc, "hbv": hbv}
     return {role: pick for role, pick in picks.items() if pick is not None}, warnings
-
-
-def pick_single(series: list[Series], role: str, kind: Kind) -> Pick | None:
-    """The user's choice for a role that takes one volume."""
-    series = [one for one in series if one.kind is kind] or series if len({one.key for one in series}) == 1 else series
-    for one in series:
-        one.check_readable()
-    if sum(len(one.volumes) for one in series) > 1:
-        raise InputError(f"--{role} takes one volume, but {join_labels(series)} holds several. Name one of them.")
-    return Pick.of(series, CHOSEN_BY_USER) if series else None
-
-
-def _is_used_up(dwi: Pick, adc: Pick | None) -> bool:
-    return adc is None and len(dwi.b_values) < 2
 
 
 def _allows_adc(b_values: list[float]) -> bool:
@@ -119,13 +106,16 @@ def _with_b_values(acquired: list[Series], b_values: list[float]) -> list[Series
 def _best_acquisition(acquired: list[Series], maps: list[Series], *, must_pair: bool) -> Pick | None:
     """A series that gives an ADC stands alone. The others are pooled where their grid, TE and TR allow it."""
     whole = [one for one in acquired if _allows_adc(one.b_values)]
-    pools = group_alike((one for one in acquired if one not in whole), _timing)
+    bare = [one for one in acquired if one not in whole and one.is_bare]
+    pools = group_alike((one for one in acquired if one not in whole + bare), _timing) + ([bare] if bare else [])
+    for b_value in {b for one in bare for b in one.b_values if b}:
+        check_told_apart([one for one in bare if b_value in one.b_values], "dwi")
     candidates = [Pick.of([one], one.evidence) for one in whole]
     for pool in pools:
         # One b-value's images stay with the latest series that has them.
         members = [member for pick in Pick.of(pool[::-1], "").by_b_value().values() for member in pick.members]
         b_values = join_numbers(Pick(tuple(members), "").b_values)
-        reason = pool[0].evidence if len(pool) == 1 else f"b = {b_values}, one protocol spread over several series"
+        reason = pool[0].evidence if len(pool) == 1 else f"b = {b_values}, one protocol in several parts"
         candidates.append(Pick(tuple(members), reason))
     candidates = [pick for pick in candidates if min(pick.b_values) < _LEAST_HIGH_B or len(pick.b_values) > 1]
     if not candidates:
@@ -143,10 +133,11 @@ def _best_acquisition(acquired: list[Series], maps: list[Series], *, must_pair: 
             len(pick.series) == 1,
             -round(pick.first.grid.pixel_mm, 1),
             len(pick.b_values),
+            max((b for b in pick.b_values if b <= _ADC_B_LIMIT), default=0),
         )
 
     *others, best = sorted(candidates, key=lambda pick: (merit(pick), pick.first.order))
-    warnings = [f"{one.fault} It was not used." for pick in others for one in pick.series if one.fault]
+    warnings = []
     if others and merit(others[-1]) == merit(best):
         check_told_apart([others[-1].first, best.first], "dwi")
         warnings.append(
@@ -159,12 +150,6 @@ def _best_acquisition(acquired: list[Series], maps: list[Series], *, must_pair: 
         )
     reason = best.reason + ("; the best suited of several for an ADC" if others else "")
     return replace(best, reason=reason, warnings=tuple(warnings))
-
-
-def check_told_apart(rivals: list[Series], role: str) -> None:
-    """Volume files with no headers may be of different patients; the choice is not ours to make."""
-    if len(rivals) > 1 and any(not one.is_dicom and one.number is None for one in rivals):
-        raise InputError(f"Several files could be the {role}: {join_labels(rivals)}. Choose one with --{role}.")
 
 
 def _source(derived: Series, acquired: list[Series]) -> Series | None:
@@ -194,7 +179,7 @@ def _fit(dwi: Pick | None) -> sitk.Image | None:
 
 
 def _agreement(series: Series, fit: sitk.Image | None) -> float:
-    return 0.0 if fit is None or series.fault else correlation(Pick.of([series], "").image(), fit)
+    return 0.0 if fit is None or series.fault else correlation(series.grid.image(series.voxels(series.volumes[0])), fit)
 
 
 def _identify(series: Series, dwi: Pick | None) -> Series:
@@ -210,7 +195,7 @@ def _identify(series: Series, dwi: Pick | None) -> Series:
     if named_b is not None or (series.b_values and words.DIFFUSION.search(text)) or words.HIGH_B.search(text):
         volume = replace(series.volumes[0], b_value=named_b or series.volumes[0].b_value)
         return replace(series, kind=Kind.HIGH_B, evidence="derived diffusion image", volumes=(volume,))
-    if fit is None and looks_like_adc(to_array(Pick.of([series], "").image())):
+    if fit is None and looks_like_adc(series.voxels(series.volumes[0])):
         return replace(series, kind=Kind.ADC, evidence="derived from diffusion, with the values of an ADC map")
     return series
 
@@ -230,22 +215,23 @@ def _best_adc(maps: list[Series], dwi: Pick | None, acquired: list[Series]) -> P
     if not maps:
         return Pick((), "", tuple(warnings))
 
+    maps = [one for one in maps if one.is_bare and words.plain(one.description) == "adc"] or maps
+    check_told_apart(maps, "adc")
+    paired = [one for one in maps if dwi is not None and _source(one, acquired) in dwi.series]
+
     def merit(one: Series) -> tuple[float, ...]:
-        is_paired = dwi is not None and _source(one, acquired) in dwi.series
-        is_exact = words.plain(one.description) == "adc"
-        return not one.fault, is_paired, round(agreements[one], 1), is_exact, -round(one.grid.pixel_mm, 1)
+        has_adc_values = not one.fault and fits_a_unit(one.voxels(one.volumes[0]))
+        return not one.fault, one in paired, round(agreements[one], 1), has_adc_values, -round(one.grid.pixel_mm, 1)
 
-    best = max(maps, key=lambda one: (merit(one), one.order))
-    check_told_apart([one for one in maps if merit(one) == merit(best) or not merit(best)[3]], "adc")
-    reason = best.evidence + (f"; calculated from {dwi.label}" if dwi and merit(best)[1] and best.is_dicom else "")
-    unused = [f"{one.fault} It was not used." for one in maps if one.fault and one is not best]
-    return Pick(((best, best.volumes[0]),), reason, tuple(unused))
+    best = maps[0] if len(maps) == 1 else max(maps, key=lambda one: (merit(one), one.order))
+    reason = best.evidence + (f"; calculated from {dwi.label}" if dwi and best in paired and not best.is_bare else "")
+    return Pick(((best, best.volumes[0]),), reason)
 
 
-def _highest_b(series: list[Series], role: str, reason: str) -> Pick:
+def _highest_b(series: list[Series], reason: str) -> Pick:
     pick = Pick.of(series, reason)
     if not pick.b_values:
-        return replace(pick_single(series, role, Kind.HIGH_B) or pick, reason=reason)
+        return replace(pick_single(series, "hbv", Kind.HIGH_B) or pick, reason=reason)
     by_b_value = pick.by_b_value()
     return by_b_value[min((b for b in by_b_value if b >= _WANTED_HIGH_B), default=max(by_b_value))]
 
@@ -266,4 +252,4 @@ def _best_high_b(
 
     best = max(candidates, key=lambda one: (merit(one), one.order))
     check_told_apart([one for one in candidates if merit(one) == merit(best)], "hbv")
-    return _highest_b([best], "hbv", best.evidence if best.kind is Kind.HIGH_B else f"acquired, {best.evidence}")
+    return _highest_b([best], best.evidence if best.kind is Kind.HIGH_B else f"acquired, {best.evidence}")

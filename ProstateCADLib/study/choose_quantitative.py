@@ -105,7 +105,8 @@ def _echoes(exam: list[Series]) -> Pick | None:
     ]
     stacked = [one for one in candidates if one.kind is Kind.ECHOES and len(one.volumes) > 1]
     groups = [[one] for one in stacked] + group_alike((one for one in candidates if one not in stacked), _repetition)
-    best, echo_times = None, []
+    best = None
+    echo_times: list[float] = []
     for group in groups:
         pick = Pick.of(group, "")
         times = list(pick.split(lambda volume: volume.echo_time_ms))

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ProstateCADLib.study import words
-from ProstateCADLib.study.choose_diffusion import check_told_apart
 from ProstateCADLib.study.evidence import centre_of, correlation
-from ProstateCADLib.study.picks import Pick
+from ProstateCADLib.study.picks import Pick, check_told_apart
 from ProstateCADLib.study.series import Kind, Series, join_labels
 
 _TELLING_DIFFERENCE = 0.02
@@ -25,7 +24,9 @@ def choose_t2w(exam: list[Series], diffusion: Pick | None) -> Pick | None:
         return Pick((), "", (f"The only T2-weighted images are {planes}: {join_labels(weighted)}.",))
     rivals = [one for one in axial if _merit(one) == max(map(_merit, axial))]
     check_told_apart(rivals, "t2w")
-    warnings = [f"{one.fault} It was not used." for one in axial if one.fault and one not in rivals]
+    reaches_mm = [one.grid.size[one.grid.slice_axis] * max(one.grid.spacing) for one in rivals]
+    rivals = [one for one, reach in zip(rivals, reaches_mm, strict=True) if reach >= 0.7 * max(reaches_mm)]
+    warnings = []
     scans = [Pick(((one, volume),), "") for one in sorted(rivals, key=lambda one: one.order) for volume in one.volumes]
     best, why = (scans[0], "") if len(scans) == 1 or rivals[0].fault else _best_repeat(scans, diffusion)
     if why:
@@ -41,7 +42,7 @@ def choose_t2w(exam: list[Series], diffusion: Pick | None) -> Pick | None:
 
 def _merit(series: Series) -> tuple[bool, ...]:
     text, grid, protocol = words.plain(series.description), series.grid, series.protocol
-    if not series.is_dicom and series.number is None:
+    if series.is_bare:
         return (text.split()[-1:] == ["t2w"],)
     field_of_view_mm = float(np.delete(np.multiply(grid.size, grid.spacing), grid.slice_axis).min())
     return (

@@ -84,7 +84,7 @@ def plain_file(path: str | Path, name: str | None = None) -> StudyFile:
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} {'is a folder, not a file' if path.is_dir() else 'does not exist'}. Check the path.")
-    return StudyFile(_printable(name or str(path)), path.stat().st_size, partial(path.open, "rb"), str(path))
+    return StudyFile(_printable(name or str(path)), path.stat().st_size, partial(_open_bytes, str(path)), str(path))
 
 
 @contextmanager
@@ -114,7 +114,7 @@ def _walk(root: Path) -> Iterator[StudyFile]:
                     if entry.is_dir():
                         pending.append((Path(entry.path), name + "/"))
                     elif entry.is_file():
-                        yield StudyFile(name, entry.stat().st_size, partial(open, entry.path, "rb"), entry.path)
+                        yield StudyFile(name, entry.stat().st_size, partial(_open_bytes, entry.path), entry.path)
         except OSError as error:
             raise InputError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
 
@@ -145,6 +145,10 @@ def _unpacked(file: StudyFile, archives: ExitStack, prefix: str, depth: int = 0)
             files += _unpacked(member, archives, f"{member.name}/", depth + 1)
             check_limit(file.name, len(files), MAX_FILES, "files or more")
     return files
+
+
+def _open_bytes(path: str) -> IO[bytes]:
+    return Path(path).open("rb")
 
 
 def _is_hidden(name: str) -> bool:

@@ -54,10 +54,13 @@ def choose_exam(
     named = {role: _find_all(inventory, role, text) for role, text in overrides.items()}
     exams = _exams(inventory.series)
     for matches in (matches for of_role in named.values() for matches in of_role):
-        if any(one in exam for exam in exams for one in matches):
-            exams = [exam for exam in exams if any(one in exam for one in matches)]
-        elif matches[0].is_dicom and any(exam[0].is_dicom for exam in exams):
+        if matches[0] not in inventory.series:
+            continue
+        # A volume file may stand in for one series of a DICOM study, so it narrows only the cases of its own sort.
+        others = [exam for exam in exams if exam[0].is_dicom != matches[0].is_dicom]
+        if not (holding := [exam for exam in exams if any(one in exam for one in matches)]):
             raise InputError("The series named in the options belong to different studies. Name series of one study.")
+        exams = holding + [exam for exam in others if exam not in holding]
     exam, warnings = _best_exam(exams)
     chosen = {
         role: [one for matches in of_role for one in [one for one in matches if one in exam] or matches]
@@ -71,11 +74,15 @@ def _exams(series: tuple[Series, ...]) -> list[list[Series]]:
     t2w_folders = {PurePosixPath(one.key).parent for one in series if one.kind is Kind.T2W and not one.is_dicom}
     exams: dict[tuple[bool, str], list[Series]] = defaultdict(list)
     cases = {one.exam for one in series if not one.is_dicom and one.kind not in _ROLELESS} - {""}
+    at_top = {one.kind for one in series if not one.is_dicom and "/" not in one.key}
+    is_whole_at_top = Kind.T2W in at_top and bool(at_top & _DIFFUSION)
     for one in series:
         exam = one.exam
         if not one.is_dicom and (len(cases) < 2 or not exam):
             folders = [folder for folder in PurePosixPath(one.key).parents if folder in t2w_folders]
             exam = f"{folders[0]}/" if len(t2w_folders) > 1 and folders else ""
+            if is_whole_at_top and one.kind in (Kind.ADC, Kind.HIGH_B) and "/" in one.key:
+                exam = f"{PurePosixPath(one.key).parent}/"  # earlier results, saved inside the study
         exams[one.is_dicom, exam].append(one)
     return list(exams.values())
 
@@ -106,7 +113,7 @@ def _best_exam(exams: list[list[Series]]) -> tuple[list[Series], list[str]]:
     why = which if len(fullest) > 1 and which == "the latest" else f"the most complete, and {which},"
     return exam, [
         f"The files hold {len(rivals)} studies of this patient; only {why} was read. "
-        "To read another, give the UID of its T2W with --t2w."
+        "To read another, name one of its series by UID, as with --t2w."
     ]
 
 

@@ -42,6 +42,8 @@ def classify(series: Series) -> Series:
         return series
     text = words.plain(series.description)
     source = "its description" if series.is_dicom else "its name"
+    if not series.is_dicom and text.endswith("t2w") and not series.protocol.acquisition.echo_time_ms:
+        text = "t2w"  # what comes before it names the case, and may be any word
     kind, evidence = (
         _not_used(series, text, source)
         or _diffusion(series, text, source)
@@ -50,8 +52,13 @@ def classify(series: Series) -> Series:
         or (Kind.UNKNOWN, f"neither its headers nor {source} say what it is")
     )
     volumes = series.volumes
-    if kind in (Kind.DWI, Kind.HIGH_B) and len(volumes) == 1 and volumes[0].b_value is None:
-        volumes = (replace(volumes[0], b_value=words.named_b_value(series.description)),)
+    if kind in (Kind.DWI, Kind.HIGH_B) and not any(series.b_values):
+        # Converters write zero for a b-value that they cannot find.
+        named = words.named_b_value(series.description)
+        if len(volumes) == 1 and named is not None:
+            volumes, evidence = (replace(volumes[0], b_value=named),), f"b = {named:g} by {source}"
+        elif len(volumes) > 1 or kind is Kind.HIGH_B:
+            volumes = tuple(replace(volume, b_value=None) for volume in volumes)
     if kind is Kind.T2W and series.grid.size[series.grid.slice_axis] < _LEAST_T2W_SLICES and series.is_dicom:
         kind, evidence = Kind.OTHER, f"T2-weighted, but fewer than {_LEAST_T2W_SLICES} slices"
     return replace(series, kind=kind, evidence=evidence, volumes=volumes)
@@ -64,8 +71,8 @@ def _not_used(series: Series, text: str, source: str) -> Verdict | None:
         return Kind.OTHER, f"localiser, by {source}"
     if len(series.volumes) == 1 and words.EXPONENTIAL_ADC.search(text):
         return Kind.OTHER, f"exponential ADC, by {source}"
-    is_acquired = "ORIGINAL" in series.protocol.image_type
-    if not is_acquired and len(_echo_times(series)) < 2 and words.OTHER_MAP.search(text):
+    is_named_map = words.OTHER_MAP.search(text) or (series.is_dicom and words.SUBTRACTION.search(text))
+    if is_named_map and "ORIGINAL" not in series.protocol.image_type and len(_echo_times(series)) < 2:
         return Kind.OTHER, f"derived image, by {source}"
     return None
 
@@ -97,10 +104,10 @@ def _diffusion(series: Series, text: str, source: str) -> Verdict | None:
         return Kind.HIGH_B, f"calculated, by {source}"
     if is_single and "DERIVED" in protocol.image_type and not {"TRACEW", "ISOTROPIC"} & protocol.image_type:
         return Kind.DIFFUSION_MAP, evidence
-    if is_single and not b_values:
-        if words.HIGH_B.search(text):
+    if is_single and not any(b_values):
+        if words.HIGH_B.search(text) and (not series.is_dicom or words.named_b_value(text) is None):
             return Kind.HIGH_B, source
-        if not series.is_dicom and words.named_b_value(text) is None:
+        if not series.is_dicom and not b_values and words.named_b_value(text) is None:
             return Kind.HIGH_B, "a single diffusion image, by its name"
     return Kind.DWI, evidence
 
@@ -110,7 +117,7 @@ def _by_timing(series: Series, text: str) -> Verdict | None:
     echo, repetition = protocol.acquisition.echo_time_ms, protocol.acquisition.repetition_time_ms
     if not echo:
         return None
-    timing = f"TE {echo:g} ms" + (f", TR {repetition:.0f} ms" if repetition else "")
+    timing = f"TE {echo:g} ms" + (f", TR {round(repetition, 1):g} ms" if repetition else "")
     is_gradient_echo = ("GR" in protocol.techniques and "SE" not in protocol.techniques) or (repetition or 1000) < 100
     if len(echo_times := _echo_times(series)) > 1:
         if is_gradient_echo or max(echo_times) < 30:

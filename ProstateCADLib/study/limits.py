@@ -8,7 +8,6 @@ MAX_FILE_BYTES = 2**30
 MAX_HEADER_BYTES = 2**27
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_VOLUME_VOXELS = 100_000_000
-"""In one 3D volume, or in all the volumes of one NIfTI, NRRD or MetaImage file."""
 MAX_STUDY_VOXELS = 300_000_000
 
 

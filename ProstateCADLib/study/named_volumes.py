@@ -25,6 +25,8 @@ from ProstateCADLib.study.volume_files import VolumeHeader, read_volume_header, 
 _CHANNEL = re.compile(r"(.+)_(000\d)")
 _PICAI_CHANNELS = {"0": "t2w", "1": "adc", "2": "hbv"}
 _CASE = re.compile(r"^\d{5}_\d{7}(?=_)|^sub-[a-z0-9]+(_ses-[a-z0-9]+)?|^prostatex-\d{4}", re.IGNORECASE)
+_UNREAD = (Volume(partial(np.zeros, 0)),)
+"""Stands for the voxels of a file that is being judged by its name alone."""
 _MOST_LABELS = 64
 _SIDECAR_BYTES = 2**22
 _SECONDS = {"s": 1.0, "sec": 1.0, "ms": 1e-3, "min": 60.0}
@@ -41,7 +43,8 @@ def volume_series(file: StudyFile) -> Series:
         series = _with_channel_name(series, file)
         series = _with_headers(series, file, stem)
     except InputError as error:
-        series = replace(series, fault=str(error), volumes=(Volume(partial(np.zeros, 0)),))
+        hint = " dwi" if file.beside(stem + ".bval") else ""
+        series = replace(series, description=series.description + hint, fault=str(error), volumes=_UNREAD)
     named = classify(series)
     if named.kind is Kind.UNKNOWN and path.parent.name and not words.LABELS.search(words.plain(path.parent.name)):
         named = replace(classify(replace(series, description=f"{path.parent.name} {stem}")), description=stem)
@@ -49,7 +52,7 @@ def volume_series(file: StudyFile) -> Series:
 
 
 def _holds_labels(series: Series) -> bool:
-    """ "t2_tumor" is a mask and "lesion7_t2" an image; only the pixels tell."""
+    """The file t2_tumor is a mask and lesion7_t2 an image; only the pixels tell."""
     path = PurePosixPath(series.key)
     if not words.LABELS.search(words.plain(f"{path.parent.name.removesuffix('Tr')} {path.name}")):
         return False
@@ -64,7 +67,7 @@ def _holds_labels(series: Series) -> bool:
 def _with_channel_name(series: Series, file: StudyFile) -> Series:
     """nnU-Net names a file CASE_000N, and says in dataset.json what channel N is."""
     found = _CHANNEL.fullmatch(series.description)
-    if not found or classify(replace(series, volumes=(Volume(partial(np.zeros, 0)),))).kind is not Kind.UNKNOWN:
+    if not found or classify(replace(series, volumes=_UNREAD)).kind is not Kind.UNKNOWN:
         return series
     dataset = _read_json(file.beside("dataset.json") or file.beside("../dataset.json"))
     channels = dataset.get("channel_names") or dataset.get("modality")
@@ -92,7 +95,8 @@ def _with_headers(series: Series, file: StudyFile, stem: str) -> Series:
     flip_angle = _number(sidecar.get("FlipAngle") or header.metadata.get("MultiVolume.DICOM.FlipAngle"))
     flip_angles = each("flip", flip_angle or words.named_flip_angle_deg(stem))
     delay_ms = _number(sidecar.get("TriggerDelayTime"))
-    delays = labels.get("time") or _times_s(sidecar, header) or [delay_ms and delay_ms / 1000] * count
+    delays = _times_s(sidecar, header) if "time" not in labels else None
+    delays = delays or each("time", delay_ms and delay_ms / 1000)
     acquired = clock_s(str(sidecar.get("AcquisitionTime", "")))
     voxels = cache(partial(read_voxels, file, header))
     number = _number(sidecar.get("SeriesNumber"))
@@ -188,7 +192,7 @@ def _nrrd_axis_field(text: str, field: str, axis: int) -> str:
     return str(entries[axis]) if axis < len(entries) else ""
 
 
-def _times_s(sidecar: Mapping[str, Any], header: VolumeHeader) -> Sequence[float] | None:
+def _times_s(sidecar: Mapping[str, Any], header: VolumeHeader) -> Sequence[float | None] | None:
     for name in ("VolumeTiming", "FrameTimesStart"):
         if len(times := _numbers(str(sidecar.get(name, "")).strip("[]"))) == header.volume_count:
             return times

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import SimpleITK as sitk
 
+from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
-from ProstateCADLib.study.series import Series, Volume, join_labels
+from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.study.series import Kind, Series, Volume, join_labels
 from ProstateCADLib.study.study import Choice
 
 CHOSEN_BY_USER = "chosen by the user"
@@ -65,6 +67,23 @@ class Pick:
 
     def by_b_value(self) -> dict[float, "Pick"]:
         return self.split(lambda volume: volume.b_value)
+
+
+def pick_single(series: list[Series], role: str, kind: Kind) -> Pick | None:
+    """The user's choice for a role that takes one volume."""
+    if len({one.key for one in series}) == 1:
+        series = [one for one in series if one.kind is kind] or series
+    for one in series:
+        one.check_readable()
+    if sum(len(one.volumes) for one in series) > 1:
+        raise InputError(f"--{role} takes one volume, but {join_labels(series)} holds several. Name one of them.")
+    return Pick.of(series, CHOSEN_BY_USER) if series else None
+
+
+def check_told_apart(rivals: list[Series], role: str) -> None:
+    """Bare files may be of different patients, so the choice between them is the user's."""
+    if len(rivals) > 1 and any(one.is_bare for one in rivals):
+        raise InputError(f"Several files could be the {ROLES[role]}: {join_labels(rivals)}. Choose with --{role}.")
 
 
 def group_alike(series: Iterable[Series], setting: Callable[[Series], object]) -> list[list[Series]]:

@@ -1,14 +1,17 @@
 """Gives each role its series."""
 
+import math
 from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from itertools import permutations
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.study.choose_diffusion import choose_diffusion, pick_single
+from ProstateCADLib.study.choose_diffusion import choose_diffusion
 from ProstateCADLib.study.choose_quantitative import choose_quantitative
 from ProstateCADLib.study.choose_t2w import choose_t2w
 from ProstateCADLib.study.inventory import Inventory, choose_exam
-from ProstateCADLib.study.picks import CHOSEN_BY_USER, Pick
+from ProstateCADLib.study.picks import CHOSEN_BY_USER, Pick, pick_single
 from ProstateCADLib.study.roles import B_VALUES, ROLES
 from ProstateCADLib.study.series import Kind, Series
 
@@ -31,24 +34,26 @@ def select(inventory: Inventory, roles: Collection[str], overrides: Mapping[str,
     exam, named, warnings = choose_exam(inventory, overrides)
 
     picks: dict[str, Pick] = {}
-    try:
+    with _ignored_unless(roles, ("dwi", "adc", "hbv")):
         picks, diffusion_warnings = choose_diffusion(exam, named, b_values)
         warnings += diffusion_warnings if "dwi" in roles else []
-    except InputError:
-        if {"dwi", "adc", "hbv"} & set(roles):
-            raise
-    if {"dce", "echoes", "vfa"} & set(roles):
+    with _ignored_unless(roles, ("dce", "echoes", "vfa")):
         picks |= choose_quantitative(exam, named)
     if "t2w" in roles:
         free = [one for one in exam if not any(one in chosen for chosen in named.values())]
+        apart = [one for one in free if "echoes" not in picks or one not in picks["echoes"].series]
+        free = apart if any(one.kind is Kind.T2W for one in apart) else free
         if t2w := _named_t2w(named["t2w"]) if "t2w" in named else choose_t2w(free, _anatomy(picks)):
             picks["t2w"] = t2w
 
+    idle = [one for one in exam if not any(one.grid is used.grid for pick in picks.values() for used in pick.series)]
     picks = {role: picks[role] for role in ROLES if role in roles and role in picks}
+    warnings += _incomplete_series(picks, idle)
     for pick in picks.values():
         warnings += [*pick.warnings, *(note for series in pick.series for note in series.notes)]
     # A file too broken to show its kind may be the one that is missing.
-    strays = [one.fault for one in exam if one.fault and not one.volumes] + list(inventory.damaged_files)
+    strays = [one.fault for one in idle if one.fault and (one.kind is Kind.UNKNOWN or not one.volumes)]
+    strays += inventory.damaged_files
     warnings += [f"{message} It was left out." for message in strays[:_MOST_FILES_NAMED]]
     if len(strays) > _MOST_FILES_NAMED:
         warnings.append(f"{len(strays) - _MOST_FILES_NAMED} more damaged files were left out.")
@@ -57,6 +62,39 @@ def select(inventory: Inventory, roles: Collection[str], overrides: Mapping[str,
             raise InputError(" ".join([series.fault, *strays[:_MOST_FILES_NAMED]]))
     used = {role: pick for role, pick in picks.items() if pick.members}
     return Selection(tuple(exam), used, tuple(dict.fromkeys(warnings)))
+
+
+def _ignored_unless(roles: Collection[str], concerned: Collection[str]) -> AbstractContextManager[None]:
+    """Trouble with series that were not asked for must not stop those that were."""
+    return nullcontext() if set(roles) & set(concerned) else suppress(InputError)
+
+
+def _incomplete_series(picks: Mapping[str, Pick], idle: list[Series]) -> list[str]:
+    """A series that has lost slices no longer fits with its fellows, and would drop out unseen."""
+
+    def falls_short(one: Series, fellow: Series) -> bool:
+        return (
+            one.grid.size[:2] == fellow.grid.size[:2]
+            and one.grid.size[2] < fellow.grid.size[2]
+            and math.dist(one.grid.spacing + one.grid.direction, fellow.grid.spacing + fellow.grid.direction) < 0.01
+            and one.protocol.acquisition.repetition_time_ms == fellow.protocol.acquisition.repetition_time_ms
+        )
+
+    used = {role: pick.first for role, pick in picks.items() if pick.members}
+    warnings = []
+    for one in idle:
+        for fellow in (fellow for fellow in used.values() if fellow.kind is one.kind):
+            if one.fault and one.grid.plane == fellow.grid.plane:
+                warnings.append(f"{one.fault} It was not used.")
+            elif falls_short(one, fellow):
+                warnings.append(f"Slices are missing from {one.label}, so it was not used.")
+    diffusion = [used[role] for role in ("adc", "dwi", "hbv") if role in used]
+    warnings += [
+        f"Slices are missing from {one.label}: it has {one.grid.size[2]}, and {fellow.label} has {fellow.grid.size[2]}."
+        for one, fellow in permutations(diffusion, 2)
+        if falls_short(one, fellow)
+    ]
+    return warnings
 
 
 def _parse_b_values(text: str) -> list[float]:

@@ -1,6 +1,6 @@
 """A series as its headers describe it, from DICOM or from a volume file, before its pixels are decoded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -127,7 +127,7 @@ class Series:
     """The series UID, or the file's name."""
     description: str = ""
     number: int | None = None
-    grid: Grid = Grid((0, 0, 0), (1.0, 1.0, 1.0), (0.0, 0.0, 0.0), (1, 0, 0, 0, 1, 0, 0, 0, 1))  # noqa: RUF009
+    grid: Grid = Grid((0, 0, 0), (1.0, 1.0, 1.0), (0.0, 0.0, 0.0), (1, 0, 0, 0, 1, 0, 0, 0, 1))
     volumes: tuple[Volume, ...] = ()
     protocol: Protocol = field(default_factory=Protocol)
     files: tuple[str, ...] = ()
@@ -150,6 +150,11 @@ class Series:
             return self.key
         name = f"series {self.key if self.number is None else self.number}"
         return f"{name} ({self.description})" if self.description else name
+
+    @property
+    def is_bare(self) -> bool:
+        """A volume file with no sidecar: only its name says what it is, or whose."""
+        return not self.is_dicom and self.number is None
 
     @property
     def b_values(self) -> list[float]:
@@ -184,11 +189,11 @@ class Series:
         return voxels
 
 
-def join_labels(series: "list[Series] | tuple[Series, ...]") -> str:
+def join_labels(series: Sequence[Series]) -> str:
     if len(series) > 4:
         return f"{series[0].label} to {series[-1].label}, {len(series)} in all"
     return ", ".join(one.label for one in series)
 
 
-def join_numbers(values: "list[float] | tuple[float, ...]") -> str:
+def join_numbers(values: Sequence[float]) -> str:
     return ", ".join(f"{value:g}" for value in values)

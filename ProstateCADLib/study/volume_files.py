@@ -14,7 +14,7 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, to_array
 from ProstateCADLib.study.files import READ_ERRORS, StudyFile, damaged, plain_file
-from ProstateCADLib.study.limits import MAX_FILE_BYTES, MAX_VOLUME_VOXELS, check_limit
+from ProstateCADLib.study.limits import MAX_FILE_BYTES, MAX_STUDY_VOXELS, MAX_VOLUME_VOXELS, check_limit
 from ProstateCADLib.study.series import Grid
 
 _READERS = {
@@ -67,7 +67,8 @@ def read_volume_header(file: StudyFile) -> VolumeHeader:
 
 def read_voxels(file: StudyFile, header: VolumeHeader) -> Array:
     """Shaped (volume, z, y, x)."""
-    check_limit(file.name, header.grid.voxel_count * header.volume_count, MAX_VOLUME_VOXELS, "voxels")
+    check_limit(file.name, header.grid.voxel_count, MAX_VOLUME_VOXELS, "voxels in one volume")
+    check_limit(file.name, header.grid.voxel_count * header.volume_count, MAX_STUDY_VOXELS, "voxels")
     with file.on_disk() as path:
         reader = _reader(file, path)
         if reader.GetImageIO() == "NiftiImageIO":

@@ -8,12 +8,14 @@ LOCALISER = re.compile(rf"{_START}(loc|scout|survey|[a-z]*locali[sz]\w*|reperage
 EXPONENTIAL_ADC = re.compile(rf"{_START}(e ?adc|exp ?adc|exponen\w+|exp$|adc exp{_END})")
 OTHER_MAP = re.compile(
     rf"{_START}(k ?trans|kep|[tr][12] ?(map|star)|t2\*|col ?fa|fa$|fa map|fractional aniso\w*|tensor|mip|"
-    rf"sub(?! [a-z0-9])|subtra\w*|probability|wash ?(in|out)|iauc|ttp|field ?map\w*|adc norm\w*|norm\w* adc){_END}"
+    rf"sub$|subtra\w*|probability|wash ?(in|out)|iauc|ttp|field ?map\w*|adc norm\w*|norm\w* adc){_END}"
 )
-ADC = re.compile(rf"{_START}(adc|cda{_END})|adc{_END}|apparent|aparente|diffusionskoeff|икд|表观|見かけ")
+ADC = re.compile(rf"adc(map)?{_END}|{_START}cda{_END}|apparent|aparente|diffusionskoeff|икд|表观|見かけ")
+SUBTRACTION = re.compile(rf"{_START}sub{_END}")
+"""For descriptions only: in a file name it stands for "subject"."""
 HIGH_B = re.compile(rf"{_START}(hbv|high ?b(val\w*)?){_END}")
 CALCULATED = re.compile(rf"calc(?!ul)|calcul|comput|synth|sint[eé]t|berechn|{_START}[cs] ?dwi")
-DIFFUSION = re.compile(rf"dwi|diff|difus|{_START}(dti|dw|trace\w?|resolve){_END}|дви|弥散|扩散|拡散")
+DIFFUSION = re.compile(rf"dwi{_END}|{_START}(dwi|diff|difus|(dti|dw|trace\w?|resolve){_END})|дви|弥散|扩散|拡散")
 DYNAMIC = re.compile(rf"{_START}(dce|d[iy]n{_END}|d[iy]n[aá]m|perfus|twist|disco{_END})")
 ECHOES = re.compile(rf"{_START}(echoe?s|multi ?echo|mese|se mc|t2 ?mapping){_END}")
 FLIP_ANGLES = re.compile(rf"{_START}(vfa|flip){_END}")

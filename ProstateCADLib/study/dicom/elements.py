@@ -22,13 +22,14 @@ _STANDARD = """
     StudyTime AcquisitionTime AcquisitionDateTime FrameAcquisitionDateTime ContentTime Modality Manufacturer
     SeriesDescription ProtocolName AcquisitionContrast ComplexImageComponent PatientName PatientID ScanningSequence
     ScanOptions SequenceName PulseSequenceName EchoPulseSequence EchoPlanarPulseSequence InversionRecovery
-    SpectrallySelectedSuppression SliceThickness SpacingBetweenSlices RepetitionTime EchoTime EffectiveEchoTime InversionTime
+    SpectrallySelectedSuppression SliceThickness RepetitionTime EchoTime EffectiveEchoTime InversionTime
     MagneticFieldStrength TriggerTime NominalCardiacTriggerDelayTime AcquisitionMatrix InPlanePhaseEncodingDirection
     MRAcquisitionFrequencyEncodingSteps MRAcquisitionPhaseEncodingStepsInPlane PercentPhaseFieldOfView FlipAngle
     DiffusionBValue DiffusionDirectionality StudyInstanceUID SeriesInstanceUID SeriesNumber InstanceNumber
     ImagePositionPatient ImageOrientationPatient TemporalPositionIdentifier TemporalPositionIndex TemporalResolution
     ImageComments SamplesPerPixel NumberOfFrames Rows Columns PixelSpacing BitsAllocated BitsStored
     PixelRepresentation RescaleIntercept RescaleSlope RealWorldValueIntercept RealWorldValueSlope
+    SpacingBetweenSlices ImagesInAcquisition
 """
 _PRIVATE = {
     0x0019100C: ("SiemensBValue", "IS"),
@@ -117,7 +118,7 @@ class Header:
 
 
 class _Incomplete(Exception):
-    """The bytes end inside an element."""
+    """The bytes end inside an element, or are not elements."""
 
 
 def read_header(file: StudyFile) -> Header | None:
@@ -199,7 +200,7 @@ class _Walker:
                 position = self.sequence(tag, position, length, into, explicit=vr == b"SQ", top=top)
                 continue
             position += length
-            if position > len(content):
+            if position > len(content) or not tag:
                 raise _Incomplete
             if into is None or not length:
                 continue

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import SimpleITK as sitk
-from pydicom.pixels import get_decoder, pixel_array
+from pydicom.pixels.decoders.base import get_decoder
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGExtended12Bit
 
 from ProstateCADLib.errors import InputError
@@ -69,7 +69,7 @@ def _decompress(header: Header, content: bytes, shape: tuple[int, int, int]) -> 
     try:
         with warnings.catch_warnings(action="ignore"):
             dataset = pydicom.dcmread(io.BytesIO(content))
-            return (pixel_array(dataset) if pydicom_decodes else _decode_with_gdcm(dataset)).reshape(shape)
+            return (dataset.pixel_array if pydicom_decodes else _decode_with_gdcm(dataset)).reshape(shape)
     except Exception as error:  # each decoder has exceptions of its own
         raise damaged(header.file.name, f"its {syntax.name} pixels cannot be decoded") from error
 

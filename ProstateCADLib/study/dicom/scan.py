@@ -60,9 +60,10 @@ def _is_scanner_image(elements: Elements) -> bool:
 
 
 def _check_one_patient(images: list[Elements]) -> None:
-    """Workstations respell names, so a name counts only between studies."""
+    """Workstations respell names, so under one ID a name counts only between studies."""
     identifiers = {elements.text("PatientID") for elements in images} - {""}
-    names = {elements.text("StudyInstanceUID"): elements.text("PatientName") for elements in images}
+    per_study = "StudyInstanceUID" if identifiers else "PatientName"
+    names = {elements.text(per_study): elements.text("PatientName") for elements in images}
     spellings = {"".join(filter(str.isalnum, name.upper())) for name in names.values()} - {""}
     if (count := max(len(identifiers), len(spellings))) > 1:
         raise InputError(

@@ -52,7 +52,7 @@ def stack_frames(series: Series, frames: list[Frame]) -> Series:
         grid=grid,
         volumes=tuple(_volume(column, decoder) for column in columns),
         fault=cause and f"{series.label} cannot be read: {cause}. Export the whole series again.",
-        notes=_missing_first_slice(series, slices),
+        notes=_missing_end_slice(series, slices),
     )
 
 
@@ -160,11 +160,14 @@ def _misplaced(slices: list[list[Frame]], grid: Grid) -> str | None:
     return None
 
 
-def _missing_first_slice(series: Series, slices: list[list[Frame]]) -> tuple[str, ...]:
+def _missing_end_slice(series: Series, slices: list[list[Frame]]) -> tuple[str, ...]:
     """A slice lost from the end of a stack leaves no gap; only the numbering can show it."""
     numbers = sorted(frame.instance for frames in slices for frame in frames)
-    if len(slices) > 1 and numbers == list(range(2, len(slices) + 2)):
-        return (f"The images of {series.label} are numbered from 2, so its first slice may be missing.",)
+    stated = slices[0][0].elements.number("ImagesInAcquisition") or 0
+    if len(numbers) == len(slices) > 1 and numbers[-1] - numbers[0] == len(slices) - 1:
+        expected = max(stated, numbers[-1])
+        if 0 < expected - len(slices) <= 2:
+            return (f"A slice may be missing from the end of {series.label}: it has {len(slices)} of {expected:g}.",)
     return ()
 
 
