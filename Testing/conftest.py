@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from ProstateCADLib.cli.main import main
+from ProstateCADLib.study.phantom import make_phantom
 from Testing.resources import DATA, peer_python
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -28,6 +29,11 @@ def peer():
         return peer_python(name)
 
     return python
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return make_phantom()
 
 
 @pytest.fixture

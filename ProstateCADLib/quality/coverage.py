@@ -8,8 +8,10 @@ from ProstateCADLib.grids import in_lps_order, spacing_zyx, to_array
 from ProstateCADLib.prediction.inputs import AlignedImages
 
 EDGES = (("apex", "base"), ("front", "back"), ("right side", "left side"))
-# The gland's section on an edge of the scan, as a share of its largest section parallel to that edge.
-TOUCHING_SHARE, HALVED_SHARE = 0.02, 0.9
+NEAR_EDGE_MM = 2.5
+"""An outline tends to stop just short of the edge that cuts the gland."""
+# The gland's section near an edge of the scan, as a share of its largest section parallel to that edge.
+TOUCHING_SHARE, HALVED_SHARE = 0.01, 0.9
 OFF_CENTRE_SHARE = 0.25
 COARSEST_PIXEL_MM, COARSEST_SLICE_MM = 2.5, 7.5
 POSSIBLE_DIFFUSION_SHARE, USUAL_DIFFUSION_SHARE = 0.5, 0.9
@@ -36,11 +38,13 @@ def check_view(t2w: sitk.Image, zones: sitk.Image) -> tuple[str, ...]:
         scanned = np.flatnonzero(np.ptp(voxels, axis=others))
         sections = gland.sum(axis=others)
         for name, edge in zip(names, scanned[[0, -1]], strict=True):
-            if sections[edge] >= HALVED_SHARE * sections.max():
+            near = np.abs(np.arange(len(sections)) - edge) * spacing_zyx(ordered)[axis] <= NEAR_EDGE_MM
+            share = sections[near].max() / sections.max()
+            if share >= HALVED_SHARE:
                 raise InputError(
                     f"The T2W ends in the middle of the prostate and misses its {name}. Give a series that covers it."
                 )
-            if sections[edge] >= TOUCHING_SHARE * sections.max():
+            if share >= TOUCHING_SHARE:
                 touched.append(name)
         offset = abs(np.average(np.arange(len(sections)), weights=sections) - scanned[[0, -1]].mean())
         if axis > 0 and offset > OFF_CENTRE_SHARE * np.ptp(scanned):

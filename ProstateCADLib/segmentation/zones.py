@@ -10,7 +10,7 @@ from ProstateCADLib.grids import resample_labels, to_array, voxel_volume_ml
 from ProstateCADLib.models.model import Model, shipped_model
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.segmentation.network import outline
-from ProstateCADLib.segmentation.plausibility import check_plausible
+from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about
 
 PERIPHERAL, TRANSITION = 1, 2
 
@@ -38,11 +38,13 @@ def segment_zones(t2w: sitk.Image, *, model: Model | None = None, progress: Prog
     if model.card.method != "zones":
         raise InputError(f'The model "{model.card.name}" does not outline zones: its method is {model.card.method}.')
     found = outline(t2w, model, progress)
-    failure = (
-        "No prostate was found in the T2W: {}. Check that it is an axial T2-weighted image of the prostate, "
-        "or give your own outline with --zones."
-    )
-    return Zones(found.labels, model.label, check_plausible(found.labels, found.confidence, failure))
+    doubts = doubts_about(found.labels, found.confidence)
+    if fatal := [doubt.cause for doubt in doubts if doubt.fatal]:
+        raise InputError(
+            f"No prostate was found in the T2W: {fatal[0]}. Check that it is an axial T2-weighted image of the "
+            "prostate, or give your own outline with --zones."
+        )
+    return Zones(found.labels, model.label, _review(doubts))
 
 
 def given_zones(labels: sitk.Image, t2w: sitk.Image) -> Zones:
@@ -54,5 +56,12 @@ def given_zones(labels: sitk.Image, t2w: sitk.Image) -> Zones:
             "Use 1 for the peripheral zone, 2 for the transition and central zones, and 0 elsewhere."
         )
     on_grid = resample_labels(sitk.Cast(labels, sitk.sitkUInt8), t2w)
-    failure = "The given zones cannot be the prostate in this T2W: {}. Check that they belong to this study."
-    return Zones(on_grid, "given by the user", check_plausible(on_grid, None, failure))
+    if not to_array(on_grid).any():
+        raise InputError("The given zones lie outside the T2W. Check that they belong to this study.")
+    # The user has seen the gland, so even an odd outline stands.
+    return Zones(on_grid, "given by the user", _review(doubts_about(on_grid)))
+
+
+def _review(doubts: list[Doubt]) -> tuple[str, ...]:
+    causes = " and ".join(doubt.cause for doubt in doubts)
+    return (f"Review the gland before relying on the result: {causes}.",) if doubts else ()

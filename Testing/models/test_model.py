@@ -1,0 +1,64 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.models import model as model_format
+from ProstateCADLib.models.model import load_model, shipped_model
+
+SHIPPED = Path(model_format.__file__).parent
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return Path(shutil.copytree(SHIPPED / "detector", tmp_path / "Müller 前立腺"))
+
+
+def test_a_zipped_folder_is_the_same_model(copy):
+    archive = shutil.make_archive(copy.parent / "model", "zip", copy.parent, copy.name)
+    assert load_model(archive) == shipped_model("detector")
+
+
+def test_a_saved_model_loads_unchanged(tmp_path):
+    shipped_model("detector").save(tmp_path / "model")
+    assert load_model(tmp_path / "model") == shipped_model("detector")
+
+
+def test_a_newer_format_is_refused_by_name(copy):
+    (copy / "model.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match=r"Müller.*format 2.*Update"):
+        load_model(copy)
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"format_version": 1}', '{"format_version": "one"}'])
+def test_a_damaged_card_is_refused(copy, text):
+    (copy / "model.json").write_text(text)
+    with pytest.raises(InputError, match="damaged"):
+        load_model(copy)
+
+
+def test_a_truncated_graph_is_named(copy):
+    (copy / "voxel.onnx").write_bytes((copy / "voxel.onnx").read_bytes()[:999])
+    with pytest.raises(InputError, match=r"voxel\.onnx"):
+        load_model(copy).run("voxel.onnx", np.zeros((1, 13), np.float32))
+
+
+def test_an_oversized_model_is_refused_unread(copy):
+    with (copy / "huge.onnx").open("wb") as file:
+        file.truncate(model_format.MAX_MODEL_BYTES + 1)
+    with pytest.raises(InputError, match="limit"):
+        load_model(copy)
+
+
+@pytest.mark.parametrize("name", ["zones", "detector"])
+def test_each_shipped_card_credits_its_data_and_gives_its_figures(name):
+    card = shipped_model(name).card
+    assert card.training_data and all(source["credit"] and source["licence"] for source in card.training_data)
+    assert card.training["command"].startswith("prostatecad train") and card.figures
+
+
+def test_the_shipped_models_stay_within_25_mb():
+    assert 0 < sum(file.stat().st_size for file in SHIPPED.glob("*/*.onnx")) <= 25e6

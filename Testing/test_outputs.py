@@ -1,0 +1,53 @@
+import pytest
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.outputs import new_file, new_folder
+
+
+def contents(folder):
+    return {str(file.relative_to(folder)): file.is_dir() or file.read_text() for file in folder.rglob("*")}
+
+
+def test_a_folder_appears_only_when_its_block_succeeds(tmp_path):
+    with new_folder(tmp_path / "a" / "out") as draft:
+        (draft / "one").write_text("1")
+        assert not (tmp_path / "a").exists()
+    assert contents(tmp_path) == {"a": True, "a/out": True, "a/out/one": "1"}
+
+
+@pytest.mark.parametrize("new", [new_file, new_folder])
+def test_a_failure_leaves_nothing(tmp_path, new):
+    with pytest.raises(KeyboardInterrupt), new(tmp_path / "a" / "out") as draft:
+        (draft / "one" if draft.is_dir() else draft).write_text("1")
+        raise KeyboardInterrupt
+    assert contents(tmp_path) == {}
+
+
+def test_nothing_is_replaced_unasked(tmp_path):
+    (tmp_path / "mine").write_text("kept")
+    for new, path in ((new_folder, tmp_path), (new_file, tmp_path / "mine")):
+        with pytest.raises(InputError, match="--overwrite"), new(path):
+            pass
+    assert contents(tmp_path) == {"mine": "kept"}
+
+
+def test_overwriting_keeps_the_users_other_files(tmp_path):
+    (tmp_path / "notes").write_text("kept")
+    (tmp_path / "result").write_text("old")
+    with new_folder(tmp_path, overwrite=True) as draft:
+        (draft / "result").write_text("new")
+    assert contents(tmp_path) == {"notes": "kept", "result": "new"}
+
+
+def test_a_failed_overwrite_keeps_the_old_result(tmp_path):
+    (tmp_path / "result").write_text("old")
+    with pytest.raises(RuntimeError), new_folder(tmp_path, overwrite=True) as draft:
+        (draft / "result").write_text("new")
+        raise RuntimeError
+    assert contents(tmp_path) == {"result": "old"}
+
+
+def test_a_file_is_never_replaced_by_a_folder(tmp_path):
+    (tmp_path / "mine").write_text("kept")
+    with pytest.raises(InputError, match="not a folder"), new_folder(tmp_path / "mine", overwrite=True):
+        pass
