@@ -1,7 +1,7 @@
 """A lesion's measurements, as Ellmann et al. took them (Cancers 2020, section 4.2.2)."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.extent import longest_diameter_mm
 from ProstateCADLib.features.preprocessing import Scan, bounding_box, cropped
-from ProstateCADLib.features.regions import measured_labels
+from ProstateCADLib.features.regions import RegionFeatures, measured_labels
 from ProstateCADLib.features.sets import with_missing_as_nan
 from ProstateCADLib.features.settings import RadiomicsSettings
 from ProstateCADLib.grids import Array, in_lps_order, resample, spacing_zyx, to_array, voxel_volume_ml
@@ -36,8 +36,23 @@ class LesionMeasurements:
     peak_mmol_l: float | None = None
     iauc60_mmol_l_x_min: float | None = None
 
+    def as_region(self) -> RegionFeatures:
+        """For `write_regions`."""
+        values = {name: np.nan if value is None else value for name, value in asdict(self).items() if name != "label"}
+        return RegionFeatures(self.label, None, values, ())
 
-MAP_NAMES = tuple(field.name for field in fields(LesionMeasurements))[4:]
+
+MAP_FIELDS = {
+    "t2w_normalised": "t2w_to_muscle",
+    "adc": "adc",
+    "wash_in": "wash_in_mmol_l_min",
+    "wash_out": "wash_out_mmol_l_min",
+    "time_to_peak": "time_to_peak_min",
+    "arrival_time": "arrival_time_min",
+    "peak_enhancement": "peak_mmol_l",
+    "iauc60": "iauc60_mmol_l_x_min",
+}
+"""The maps, as `prostatecad maps` names them, and the fields of their means."""
 
 
 def lesion_measurements(
@@ -49,17 +64,17 @@ def lesion_measurements(
     label: int | None = None,
     whole_lesion: bool = False,
 ) -> list[LesionMeasurements]:
-    """Measure each label in the axial slices of `t2w`. `maps` are named as in `MAP_NAMES`, and may lie on any grid.
+    """Measure each label in the axial slices of `t2w`. `maps` are named as in `MAP_FIELDS`, and may lie on any grid.
 
     Means are taken in the largest circle within the slice of the long diameter, unless `whole_lesion` is set.
     """
-    if unknown := set(maps) - set(MAP_NAMES):
-        raise InputError(f"{', '.join(sorted(unknown))} is not one of Ellmann's maps: {', '.join(MAP_NAMES)}.")
+    if unknown := set(maps) - set(MAP_FIELDS):
+        raise InputError(f"{', '.join(sorted(unknown))} is not one of Ellmann's maps: {', '.join(MAP_FIELDS)}.")
     if t2w.GetDimension() != 3:
         raise InputError("Lesion measurements need a 3D image. Give the whole T2W volume.")
     scan = Scan(in_lps_order(t2w), lesions, RadiomicsSettings(label=label))
     volume_ml = None if gland is None else int(np.count_nonzero(to_array(gland))) * voxel_volume_ml(gland)
-    maps = {name: with_missing_as_nan(name, image) for name, image in maps.items()}
+    maps = {MAP_FIELDS[name]: with_missing_as_nan(name, image) for name, image in maps.items()}
     spacing, found = spacing_zyx(scan.image), []
     for each in measured_labels(scan):
         drawn = to_array(scan.mask) == each

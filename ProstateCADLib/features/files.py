@@ -1,16 +1,26 @@
 """Features as files: a CSV for regions, and a NIfTI image for each voxel map."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import SimpleITK as sitk
 
+from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.regions import RegionFeatures
 from ProstateCADLib.features.voxels import VoxelFeatures, in_threads
 from ProstateCADLib.outputs import new_file, new_folder
 from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.study.volume_files import read_image
 from ProstateCADLib.tables import write_csv
+
+
+def read_maps(folder: Path, names: Collection[str]) -> dict[str, sitk.Image]:
+    """Those of the named maps that a folder from `prostatecad maps` holds."""
+    maps = {name: read_image(path) for name in names if (path := folder / f"{name}.nii.gz").is_file()}
+    if not maps:
+        raise InputError(f"{folder} holds none of the maps {', '.join(names)}. Make them with `prostatecad maps`.")
+    return maps
 
 
 def write_regions(regions: Sequence[RegionFeatures], path: Path, *, overwrite: bool = False) -> None:

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 from scipy.spatial import ConvexHull
-from scipy.spatial.distance import pdist
 
 from ProstateCADLib.grids import Array
 
+_FEW_POINTS = 500
 _CORNERS = ((0, 0, 0), (0, 0, 1), (0, 1, 1), (0, 1, 0), (1, 0, 0), (1, 0, 1), (1, 1, 1), (1, 1, 0))
 _EDGES = ((0, 1), (1, 2), (2, 3), (3, 0), (4, 5), (5, 6), (6, 7), (7, 4), (0, 4), (1, 5), (2, 6), (3, 7))
 
@@ -67,7 +67,7 @@ def diameter(padded: Array, spacing: Array, across: int | None = None) -> float:
         vertices = np.diff(padded, axis=edge_axis)
         # A vertex between two others on a line cannot end a diameter, which leaves few to compare.
         for axis in axes:
-            if axis != across:
+            if axis != across and np.count_nonzero(vertices) > _FEW_POINTS / 5:
                 vertices = _outermost(vertices, axis)
         found.append(np.argwhere(vertices) + np.eye(padded.ndim)[edge_axis] / 2)
     points = np.concatenate(found) * spacing
@@ -79,9 +79,10 @@ def diameter(padded: Array, spacing: Array, across: int | None = None) -> float:
 
 
 def _longest_square(points: Array) -> float:
-    if len(points) > 2000:  # comparing all would take memory in the square of the number
+    if len(points) > _FEW_POINTS:  # comparing all would take memory in the square of the number
         points = points[ConvexHull(points, qhull_options="QJ").vertices]
-    return float(pdist(points, "sqeuclidean").max(initial=0))
+    squares = np.einsum("ij,ij->i", points, points)
+    return float((squares[:, None] + squares - 2 * points @ points.T).max())
 
 
 def _outermost(marks: Array, axis: int) -> Array:

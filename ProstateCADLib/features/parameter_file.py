@@ -9,7 +9,7 @@ import yaml
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.names import plan_features
-from ProstateCADLib.features.settings import INTERPOLATORS, RadiomicsSettings
+from ProstateCADLib.features.settings import DEFAULT_BIN_COUNT, INTERPOLATORS, RadiomicsSettings
 
 MAX_BYTES = 100_000
 
@@ -45,6 +45,7 @@ SETTING_NAMES = {
 _WITHOUT_EFFECT = re.compile(
     "additionalInfo|correctMask|geometryTolerance|voxelBatch|wavelet|level|start_level|gradientUseSpacing|lbp[23]D.+"
 )
+_NO_MAPPING = "An image type needs a mapping of settings, or {} for none."
 _SECTIONS = ("setting", "voxelSetting", "imageType", "featureClass")
 _PYRADIOMICS_DEFAULTS: dict[str, Any] = {"bin_width": 25, "force_2d": False, "min_region_dimensions": 2}
 
@@ -107,9 +108,34 @@ def settings_from(parameters: Parameters) -> RadiomicsSettings:
     return settings
 
 
+def overridden(parameters: Parameters | None, changes: Mapping[str, Any], *, voxelwise: bool) -> Parameters:
+    """Parameters for pyradiomics in which `changes`, named as in our settings, hold. Without any, our defaults do."""
+    ours: Parameters = {"setting": {"binCount": DEFAULT_BIN_COUNT, "force2D": voxelwise}}
+    result = {name: dict((parameters or ours).get(name, {})) for name in _SECTIONS}
+    images = result["imageType"] or {"Original": {}}
+    if not all(isinstance(own or {}, dict) for own in images.values()):
+        raise InputError(_NO_MAPPING)
+    images = result["imageType"] = {name: dict(own or {}) for name, own in images.items()}
+    for key, name in SETTING_NAMES.items():
+        if name in changes:
+            for section in result["setting"], *images.values():
+                section.pop(key, None)
+                if key == "binWidth":
+                    section.pop("binCount", None)
+            result["voxelSetting" if key == "kernelRadius" else "setting"][key] = changes[name]
+    if "log_sigmas_mm" in changes:
+        images.setdefault("LoG", {})
+    if "features" in changes:
+        plan = plan_features(RadiomicsSettings(changes["features"]))
+        if list(plan) != ["original"]:
+            raise InputError("pyradiomics takes the same features from every image. Name them like glcm_Contrast.")
+        result["featureClass"] = plan["original"]
+    return result
+
+
 def _fields(section: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(section, dict):
-        raise InputError("An image type needs a mapping of settings, or {} for none.")
+        raise InputError(_NO_MAPPING)
     fields = {}
     for key, value in section.items():
         if value is None or _WITHOUT_EFFECT.fullmatch(str(key)) or (key, value) == ("label_channel", 0):

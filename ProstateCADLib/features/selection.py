@@ -53,7 +53,7 @@ class LengSelector(SelectorMixin, BaseEstimator):
             if np.all(correlations[feature, kept] <= self.max_correlation):
                 kept.append(feature)
         self.uncorrelated_ = np.array(kept, int)
-        self.selected_ = self.uncorrelated_[_mrmr([features[k] for k in kept], classes, self.n_features)]
+        self.selected_: Array = self.uncorrelated_[_mrmr([features[k] for k in kept], classes, self.n_features)]
         return self
 
     def _get_support_mask(self) -> Array:

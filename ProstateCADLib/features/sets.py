@@ -12,6 +12,7 @@ from ProstateCADLib.features.names import full_names, plan_features, without_sha
 from ProstateCADLib.features.preprocessing import Scan, bounding_box, cropped, on_grid
 from ProstateCADLib.features.regions import RegionFeatures, region_features
 from ProstateCADLib.features.settings import RadiomicsSettings
+from ProstateCADLib.features.texture.classes import CLASSES
 from ProstateCADLib.features.voxels import VoxelFeatures, empty_table, voxel_features
 from ProstateCADLib.grids import image_like, in_lps_order, resample, resample_labels, to_array
 from ProstateCADLib.progress import Progress, portion, silent
@@ -84,6 +85,9 @@ def leng_region_features(
 ) -> list[RegionFeatures]:
     """Leng's 588 for each slice of each label: 10 of 2D shape and 186 of texture, for each of the three images."""
     _require(images, LENG_IMAGES)
+    if not settings.features:  # Leng's count includes one that pyradiomics has since made optional
+        shape = ["shape2D", "shape2D_SphericalDisproportion"] if per_slice else ["shape"]
+        settings = replace(settings, features=[*shape, *CLASSES])
     rows: dict[tuple[int, int | None], RegionFeatures] = {}
     for done, role in enumerate(LENG_IMAGES):
         part = portion(progress, done / 3, (done + 1) / 3)
@@ -121,9 +125,9 @@ def context_features(image: sitk.Image, gland: sitk.Image, label: int | None = N
 
 
 def with_missing_as_nan(role: str, image: sitk.Image) -> sitk.Image:
-    """Zero in an ADC map means missing, not restricted."""
+    """Zero in an ADC map means missing, not restricted; so it does in a high b-value image calculated from one."""
     values = to_array(image).astype(np.float32)
-    return image_like(np.where(values > 0, values, np.nan) if role == "adc" else values, image)
+    return image_like(np.where(values > 0, values, np.nan) if role in ("adc", "high_b") else values, image)
 
 
 def on_t2w(images: Mapping[str, sitk.Image], role: str) -> sitk.Image:

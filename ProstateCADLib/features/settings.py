@@ -76,6 +76,13 @@ class RadiomicsSettings:
         for kind in self.by_filter:
             self.for_image(kind)
 
+    def changed(self, **changes: Any) -> "RadiomicsSettings":
+        """A copy in which `changes` hold for every image. A bin width ends a bin count."""
+        if "bin_width" in changes:
+            changes.setdefault("bin_count", None)
+        by_filter = {kind: {k: v for k, v in own.items() if k not in changes} for kind, own in self.by_filter.items()}
+        return replace(self, by_filter=by_filter, **changes)
+
     def for_image(self, image_name: str) -> "RadiomicsSettings":
         """The settings that hold for `original` or for a `log-sigma-...` image."""
         own = self.by_filter.get(image_name.partition("-")[0])

@@ -15,13 +15,13 @@ from ProstateCADLib.features.preprocessing import Region, Scan, bounding_box, cr
 from ProstateCADLib.features.settings import RadiomicsSettings
 from ProstateCADLib.features.texture.classes import evaluate
 from ProstateCADLib.features.texture.patches import Patches
+from ProstateCADLib.features.texture.samples import MATRIX_CELLS
 from ProstateCADLib.grids import Array, to_array
 from ProstateCADLib.progress import Progress, portion, silent
 
 MAX_WINDOW_VOXELS = 1000
 MAX_VALUES = 2_000_000_000
 _CHUNK_VOXELS = 120_000  # summed over a chunk's windows
-_CHUNK_MATRIX_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class _Windows:
 
     def fill(self, table: Array, classes: Mapping[str, list[str]], workers: int | None, progress: Progress) -> None:
         most_levels = min(self.offsets.size, self.top_level)
-        size = min(_CHUNK_VOXELS // self.offsets.size, _CHUNK_MATRIX_CELLS // max(most_levels**2, self.top_level))
+        size = min(_CHUNK_VOXELS // self.offsets.size, MATRIX_CELLS // max(most_levels**2, self.top_level))
 
         def fill_chunk(start: int) -> None:
             where = self.offsets + self.corners[start : start + size]

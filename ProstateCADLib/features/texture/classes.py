@@ -37,6 +37,6 @@ def evaluate(patches: Patches, class_name: str, features: Sequence[str]) -> Arra
             filled = matrix.sample.total > 0
             values = np.array([feature_class.formulas[feature](matrix) for feature in features])
             values[:, ~filled] = 0
-            sums += values
-            directions += filled
+            sums += values.reshape(len(features), -1, patches.count).sum(axis=1)
+            directions += filled.reshape(-1, patches.count).sum(axis=0)
         return sums / directions

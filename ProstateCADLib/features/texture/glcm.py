@@ -7,7 +7,7 @@ import numpy as np
 
 from ProstateCADLib.features.texture.maximal_correlation import maximal_correlation
 from ProstateCADLib.features.texture.patches import Patches, Step, ends
-from ProstateCADLib.features.texture.samples import Histogram, Sample, ratio, without_rounding
+from ProstateCADLib.features.texture.samples import Histogram, Sample, ratio, side_by_side, without_rounding
 from ProstateCADLib.grids import Array
 
 _NO_SPREAD = 1e-12
@@ -86,7 +86,7 @@ def pairs(patches: Patches) -> Iterator[Pairs]:
     steps = list(patches.steps(patches.settings.distances))
     samples = (_pairs_along(patches, step) for step in steps)
     if norm is None:
-        yield from (Pairs(patches, sample) for sample in samples)
+        yield from (Pairs(patches, sample) for sample in side_by_side(samples, patches))
     elif steps:
         weights = None if norm == "no_weighting" else [np.exp(-(patches.length_mm(step) ** 2)) for step in steps]
         yield Pairs(patches, Sample.pooled(list(samples), weights))
@@ -117,7 +117,7 @@ FORMULAS: dict[str, Callable[[Pairs], Array]] = {
     "JointAverage": lambda p: p.means[0],
     "JointEnergy": lambda p: p.joint.uniformity,
     "JointEntropy": lambda p: p.joint.entropy,
-    "MCC": lambda p: maximal_correlation(p.patches, p.ordered),
+    "MCC": lambda p: maximal_correlation(p.patches, p.sample),
     "MaximumProbability": lambda p: p.joint.peak,
     "SumAverage": lambda p: p.means[0] + p.means[1],
     "SumEntropy": lambda p: Histogram(p.sample, p.sample.first + p.sample.second).entropy,

@@ -10,30 +10,22 @@ from ProstateCADLib.features.texture.patches import Patches
 from ProstateCADLib.features.texture.samples import Sample
 from ProstateCADLib.grids import Array
 
-_BISECTIONS = 20  # of a bracket narrower than the answer, so good to 5e-7 of it
+_PRECISION = 1e-6
+_BISECTIONS = 19  # of a bracket narrower than the answer, which reaches that precision
 _TINY = 1e-150
 
 
 def maximal_correlation(patches: Patches, pairs: Sample) -> Array:
+    count = len(pairs.total)
     if patches.region_is_flat:
-        return np.ones(patches.count)
+        return np.ones(count)
     symmetrical = patches.settings.symmetrical_glcm
     # Patches with most levels come first, so that those of at least any given size form one slice.
-    order = np.argsort(-patches.level_counts, kind="stable")
-    sizes, columns = patches.level_counts[order], np.argsort(order)
-    size, count = int(sizes[0]), patches.count
-    i, j = ((patches.ranks(levels).astype(np.intp) - 1).clip(0) for levels in (pairs.first, pairs.second))
-    shares = (pairs.real_weights / np.where(pairs.total > 0, pairs.total, 1)).ravel()
-
-    def root_margin(cells: Array) -> Array:
-        return np.sqrt(np.bincount(cells, shares, size * count))
-
-    rows, cols = (i * count + columns).ravel(), (j * count + columns).ravel()
-    root_x = root_margin(rows)
-    root_y = root_x if symmetrical else root_margin(cols)
-    scaled = shares / np.maximum(root_x.take(rows) * root_y.take(cols), _TINY**2)
-    matrices = np.bincount(i.ravel() * (size * count) + cols, scaled, size * size * count).reshape(size, size, count)
-    root_x, root_y = root_x.reshape(size, count), root_y.reshape(size, count)
+    level_counts = np.broadcast_to(patches.level_counts, count)
+    order = np.argsort(-level_counts, kind="stable")
+    sizes, columns = level_counts[order], np.argsort(order)
+    size = int(sizes[0])
+    matrices, root_x, root_y = _scaled_matrices(patches, pairs, size, columns)
     at_least = np.searchsorted(-sizes, -np.arange(size + 2), side="right")
     for n in np.unique(sizes):
         group = slice(at_least[n + 1], at_least[n])
@@ -41,11 +33,27 @@ def maximal_correlation(patches: Patches, pairs: Sample) -> Array:
 
     if not symmetrical:
         largest = np.linalg.norm(matrices, 2, axis=(0, 1))
-    elif count == 1:
+    elif patches.count == 1:
         largest = np.abs(np.linalg.eigvalsh(matrices.T)).max(axis=1)
     else:  # LAPACK takes one matrix at a time, and spends most of its time getting started
         largest = _spectral_radius(*_tridiagonal(matrices, at_least), at_least)
     return np.asarray(largest[columns].clip(0, 1))
+
+
+def _scaled_matrices(patches: Patches, pairs: Sample, size: int, columns: Array) -> tuple[Array, Array, Array]:
+    """p(i, j) / sqrt(px(i) py(j)), sqrt(px) and sqrt(py), with the patches last and moved to `columns`."""
+    symmetrical, count = patches.settings.symmetrical_glcm, len(columns)
+    i, j = (np.maximum(patches.ranks(levels) - 1, 0).astype(np.intp) * count for levels in (pairs.first, pairs.second))
+    shares = pairs.real_weights / np.where(pairs.total > 0, pairs.total * (1 + symmetrical), 1)
+    rows, cols = i + columns, j + columns
+    px, py = (np.bincount(cells.ravel(), shares.ravel(), size * count).reshape(size, count) for cells in (rows, cols))
+    root_x, root_y = (np.sqrt(px + py),) * 2 if symmetrical else (np.sqrt(px), np.sqrt(py))
+    scaled = (shares / np.maximum(root_x.take(rows) * root_y.take(cols), _TINY**2)).ravel()
+    matrices = np.zeros(size * size * count)
+    np.add.at(matrices, (i * size + cols).ravel(), scaled)
+    if symmetrical:
+        np.add.at(matrices, (j * size + rows).ravel(), scaled)
+    return matrices.reshape(size, size, count), root_x, root_y
 
 
 def _tridiagonal(matrices: Array, at_least: Array) -> tuple[Array, Array]:
@@ -70,19 +78,27 @@ def _tridiagonal(matrices: Array, at_least: Array) -> tuple[Array, Array]:
 
 
 def _spectral_radius(diagonal: Array, beside: Array, at_least: Array) -> Array:
-    """Bisection: r exceeds every eigenvalue of T in size when r - T and r + T have only positive pivots."""
-    row_squares = diagonal**2 + beside
+    """The largest eigenvalue in size of tridiagonal matrices, by bisection."""
+    signed, beside = np.stack([diagonal, -diagonal], axis=1).astype(np.float32), beside.astype(np.float32)
+    # In many windows the levels fall into groups that never meet, or only alternate. The answer is then 1.
+    radii = np.ones(diagonal.shape[1])
+    rest = np.flatnonzero(_exceeds_all(np.float32(1 - _PRECISION), signed, beside, at_least))
+    signed, beside, at_least = signed.take(rest, axis=2), beside.take(rest, axis=1), np.searchsorted(rest, at_least)
+    row_squares = signed[:, 0] ** 2 + beside
     row_squares[:-1] += beside[1:]
-    scale = np.sqrt(row_squares.max(axis=0))  # the answer lies between 1 and √3 times the longest row
-    unit = np.maximum(scale, _TINY)
-    signed = (np.stack([diagonal, -diagonal], axis=1) / unit).astype(np.float32)
-    beside = (beside / unit**2).astype(np.float32)
-    low, width = np.ones(len(scale), np.float32), 0.75
+    low = np.sqrt(row_squares.max(axis=0))  # the answer lies between 1 and √3 times the longest row
+    step = low * 0.375
     for _ in range(_BISECTIONS):
-        width /= 2
-        pivots = low + width - signed
-        for row in range(1, len(pivots)):
-            active = at_least[row + 1]
-            pivots[row, :, :active] -= beside[row, :active] / pivots[row - 1, :, :active]
-        low += np.float32(width) * ~(pivots.min(axis=(0, 1)) > 0)
-    return np.asarray(low * scale)
+        low += step * ~_exceeds_all(low + step, signed, beside, at_least)
+        step /= 2
+    radii[rest] = low + step
+    return radii
+
+
+def _exceeds_all(radius: Array | np.float32, signed: Array, beside: Array, at_least: Array) -> Array:
+    """r exceeds every eigenvalue of T in size when r - T and r + T have only positive pivots."""
+    pivots = radius - signed
+    for row in range(1, len(pivots)):
+        active = at_least[row + 1]
+        pivots[row, :, :active] -= beside[row, :active] / pivots[row - 1, :, :active]
+    return np.asarray(pivots.min(axis=(0, 1)) > 0)

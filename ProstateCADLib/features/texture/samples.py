@@ -5,14 +5,18 @@ matrix is a mean over its items, once each item knows how many others share its 
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
-from ProstateCADLib.features.texture.patches import as_rows
+from ProstateCADLib.features.texture.patches import Patches, as_rows
 from ProstateCADLib.grids import Array
 
+MATRIX_CELLS = 4_000_000
+"""How many cells of dense matrices, which only MCC builds, a batch may hold."""
+_MOST_COLUMNS = 13
 _FEW_ITEMS = 255  # up to here counts fit a byte, and comparing all with all beats sorting
 _LOG2 = np.log2(np.arange(_FEW_ITEMS + 1).clip(1))
 _ROUNDING_BITS = 1e-12
@@ -61,6 +65,24 @@ class Sample:
     def variance(self, values: Array) -> Array:
         deviations = values - self.mean(values)
         return self.mean(deviations, deviations)
+
+
+def side_by_side(samples: Iterator[Sample], patches: Patches) -> Iterator[Sample]:
+    """A lone patch's directions become the columns of one sample, so that each formula runs once for them all."""
+    if patches.count > 1:
+        yield from samples
+        return
+    while group := list(islice(samples, int(np.clip(MATRIX_CELLS // patches.top_level**2, 1, _MOST_COLUMNS)))):
+        shape = max(len(sample.weights) for sample in group), len(group)
+        joined = Sample(np.zeros(shape), np.zeros(shape, np.intp), np.zeros(shape, np.intp))
+        for column, sample in enumerate(group):
+            cells = np.s_[: len(sample.weights), column : column + 1]
+            joined.weights[cells], joined.first[cells], joined.second[cells] = (
+                sample.weights,
+                sample.first,
+                sample.second,
+            )
+        yield joined
 
 
 class Histogram:
@@ -121,4 +143,4 @@ def _count_by_sorting(codes: Array, weights: Array) -> Array:
     keys = (codes.astype(np.intp) * patch_count + np.arange(patch_count)).ravel()
     if keys.max() > 16 * keys.size:  # too sparse for a table of all values
         keys = np.unique(keys, return_inverse=True)[1]
-    return np.bincount(keys, weights.ravel()).take(keys).reshape(codes.shape)
+    return np.asarray(np.bincount(keys, weights.ravel())[keys]).reshape(codes.shape)

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ProstateCADLib.features.texture.patches import Patches, Step, as_rows, ends
-from ProstateCADLib.features.texture.samples import Histogram, Sample
+from ProstateCADLib.features.texture.samples import Histogram, Sample, side_by_side
 from ProstateCADLib.grids import Array
 
 
@@ -54,7 +54,7 @@ def runs(patches: Patches) -> Iterator[SizedItems]:
     norm, steps = patches.settings.weighting_norm, list(patches.steps())
     samples = (_runs_along(patches, step) for step in steps)
     if norm is None:
-        yield from map(SizedItems, samples)
+        yield from map(SizedItems, side_by_side(samples, patches))
     elif steps:
         yield SizedItems(
             Sample.pooled(list(samples), None if norm == "no_weighting" else map(patches.length_mm, steps))

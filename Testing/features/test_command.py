@@ -1,0 +1,132 @@
+import csv
+import sys
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from ProstateCADLib.grids import same_grid, to_array
+from Testing.features.samples import block, noise, volume
+
+
+@pytest.fixture
+def features(command, tmp_path, monkeypatch):
+    """Runs the command on a noisy ADC map with labels 1 and 2; gives the status and standard error."""
+    monkeypatch.chdir(tmp_path)
+    labels = block()
+    labels[..., 8:] *= 2
+    sitk.WriteImage(volume(noise()), "adc.nii.gz")
+    sitk.WriteImage(volume(noise() / 1000), "milli.nii.gz")
+    sitk.WriteImage(volume(labels), "mask.nii.gz")
+    return lambda options, *more, image="adc.nii.gz": command(
+        "features", image, "mask.nii.gz", *options.split(), *more
+    )[::2]
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def numbers(row, part=""):
+    return {name: float(value) for name, value in row.items() if "_" in name and part in name and value}
+
+
+def test_each_label_gets_a_row(features, tmp_path):
+    assert features("-o out.csv --bin-width 25 --log-sigma 1") == (0, "")
+    first, second = rows(tmp_path / "out.csv")
+    assert (first["label"], second["label"], len(numbers(first))) == ("1", "2", 14 + 2 * 93)
+    assert float(second["original_firstorder_Mean"]) == pytest.approx(noise()[1:-1, 3:-3, 8:-3].mean())
+    assert "log-sigma-1-0-mm-3D_glcm_Contrast" in first
+    assert features("-o out.csv")[0] == 2
+    assert features("-o out.csv --overwrite --per-slice --label 2")[0] == 0
+    assert [row["slice"] for row in rows(tmp_path / "out.csv")] == ["1", "2", "3"]
+
+
+def test_an_adc_in_another_unit_keeps_its_texture_or_is_flagged(features, tmp_path):
+    features("-o micro.csv")
+    features("-o milli.csv", image="milli.nii.gz")
+    micro, milli = (numbers(rows(tmp_path / name)[0], "_gl") for name in ("micro.csv", "milli.csv"))
+    assert len(micro) == 70
+    assert milli == pytest.approx(micro)
+    status, complaint = features("-o flat.csv --bin-width 25", image="milli.nii.gz")
+    assert status == 0
+    assert "one grey level" in complaint
+    assert "one grey level" in rows(tmp_path / "flat.csv")[0]["warnings"]
+
+
+def test_each_feature_gets_a_map(features, tmp_path):
+    assert features("-o maps --voxelwise --bin-width 25 --kernel-radius 2") == (0, "")
+    assert len(list((tmp_path / "maps").iterdir())) == 93
+    found = sitk.ReadImage("maps/original_firstorder_Range.nii.gz")
+    assert same_grid(found, volume(noise()))
+    assert to_array(found)[2, 6, 7] == np.ptp(noise()[2, 4:9, 5:10])
+    features("-o small --voxelwise --crop --label 1 --features glcm_Id")
+    assert sitk.ReadImage("small/original_glcm_Id.nii.gz").GetSize() == (5 + 2, 8 + 2, 3 + 2)
+
+
+def test_options_override_the_parameter_file(features, tmp_path):
+    (tmp_path / "p.yaml").write_text("imageType: {Original: {binCount: 4}}\nfeatureClass: {glcm: [Contrast]}")
+    features("-o file.csv --params p.yaml --bin-width 25")
+    features("-o plain.csv --features glcm_Contrast --bin-width 25")
+    assert rows(tmp_path / "file.csv") == rows(tmp_path / "plain.csv")
+
+
+def test_the_other_sets(features, tmp_path):
+    (tmp_path / "maps").mkdir()
+    for seed, name in enumerate(["adc", "high_b", "t2w_normalised"], 1):
+        sitk.WriteImage(volume(noise(seed)), f"maps/{name}.nii.gz")
+    features("-o e.csv --set ellmann --maps maps --gland mask.nii.gz --whole-lesion")
+    lesion = rows(tmp_path / "e.csv")[0]
+    assert float(lesion["t2w_to_muscle"]) == pytest.approx(noise(3)[1:-1, 3:-3, 3:8].mean())
+    assert (float(lesion["prostate_volume_ml"]), lesion["wash_in_mmol_l_min"]) == (pytest.approx(0.18), "")
+    features("-o l.csv --set leng --maps maps --label 1")
+    assert [len(numbers(row)) for row in rows(tmp_path / "l.csv")] == [588] * 3
+    features("-o leng --set leng --maps maps --voxelwise --features qmri_adc high_b_original_glcm_Id")
+    features("-o patch --set patch --patch-mm 2.5")
+    features("-o context --set context")
+    assert [len(list((tmp_path / name).iterdir())) for name in ("leng", "patch", "context")] == [2, 20, 8]
+
+
+def test_pyradiomics_takes_over_for_other_filters(features, peer, tmp_path):
+    (tmp_path / "p.yaml").write_text("imageType: {Original: {}, Wavelet: {}}\nfeatureClass: {glcm: [Id], shape: }")
+    status, complaint = features("-o own.csv --params p.yaml")
+    assert status == 2
+    assert "For Wavelet, use --engine pyradiomics" in complaint
+    engine = "--engine", "pyradiomics", "--pyradiomics-python", peer("pyradiomics")
+    assert features("-o theirs.csv --params p.yaml --bin-width 40", *engine) == (0, "")
+    features("-o own.csv --features glcm_Id shape --bin-width 40")
+    for theirs, own in zip(rows(tmp_path / "theirs.csv"), rows(tmp_path / "own.csv"), strict=True):
+        assert len(numbers(theirs, "wavelet")) == 8
+        assert numbers(theirs, "original") == pytest.approx(numbers(own))
+
+    features("-o theirs --voxelwise --kernel-radius 2 --features glcm_Contrast", *engine)
+    features("-o own --voxelwise --kernel-radius 2 --features glcm_Contrast")
+    theirs, own = (sitk.ReadImage(f"{name}/original_glcm_Contrast.nii.gz") for name in ("theirs", "own"))
+    np.testing.assert_allclose(to_array(theirs), to_array(own), rtol=1e-5)
+
+    (tmp_path / "p.yaml").write_text("imageType: {Wavy: {}}")
+    status, complaint = features("-o refused.csv --params p.yaml", *engine)
+    assert status == 2
+    assert "Wavy" in complaint
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--label 7", "mask.nii.gz: The mask has no label 7"),
+        ("--voxelwise --kernel-radius 0", "kernel_radius is 0"),
+        ("--voxelwise --per-slice", "is for regions"),
+        ("--params none.yaml", "none.yaml"),
+        ("--set context --bin-width 5", "--bin-width does not apply"),
+        ("--set leng", "--maps"),
+        ("--set ellmann --maps nowhere", "holds none of the maps"),
+        ("--engine pyradiomics --pyradiomics-python nowhere", "Cannot start"),
+        pytest.param("--engine pyradiomics", f"not installed in {sys.executable}", id="no pyradiomics"),
+    ],
+)
+def test_bad_requests_are_named_and_leave_nothing(features, tmp_path, options, message):
+    status, complaint = features(f"-o out {options}")
+    assert status == 2
+    assert message in complaint
+    assert not (tmp_path / "out").exists()
