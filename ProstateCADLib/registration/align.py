@@ -9,20 +9,22 @@ from threadpoolctl import threadpool_limits
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
-from ProstateCADLib.progress import Progress, silent
-from ProstateCADLib.registration import guard, prealignment
-from ProstateCADLib.registration.linear import fit_level, to_matrix, to_transform
-from ProstateCADLib.registration.methods import DEFAULT, RIGID, method_named
-from ProstateCADLib.registration.pyramid import Level, Pair, TooLittleOverlap, carry, compare
-from ProstateCADLib.registration.region import Region, around_mask, middle_of
-from ProstateCADLib.registration.volume import Scan, Volume
+from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.registration import guard
+from ProstateCADLib.registration.genetic import evolve
+from ProstateCADLib.registration.linear import fit_level, to_matrix
+from ProstateCADLib.registration.methods import AFFINE, DEFAULT, RIGID, TRANSLATION, Method, method_named
+from ProstateCADLib.registration.prealignment import rough_alignments
+from ProstateCADLib.registration.pyramid import Level, Pair, TooLittleOverlap, compare
+from ProstateCADLib.registration.region import Region, region_of
+from ProstateCADLib.registration.transforms import map_points, mean_distance_mm, to_transform
+from ProstateCADLib.registration.volume import Scan
 
 _COARSE = Level(blur_mm=1.6, spacing_mm=2.2, margin_mm=12.0, points=3000)
 _FINER = (
-    Level(blur_mm=1.2, spacing_mm=1.8, margin_mm=8.0, points=4000),
-    Level(blur_mm=0.8, spacing_mm=1.2, margin_mm=4.0, points=12000),
+    Level(blur_mm=1.2, spacing_mm=1.8, margin_mm=8.0, points=6000),
+    Level(blur_mm=0.8, spacing_mm=1.2, margin_mm=5.0, points=20000),
 )
-_EVENING_MM = 5.0
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,21 @@ class Registration:
     """Maps points of the fixed image to the moving one, as `sitk.Resample` expects. The identity if rejected."""
     accepted: bool
     warning: str | None
-    """For the reader: why the result was rejected."""
+    """For the reader: what was rejected, and why."""
     movement_mm: float = 0.0
     """The mean distance that `transform` moves the gland's points."""
+    objection: str | None = None
+    """The reason alone, for a caller who words the warning differently."""
+
+    @classmethod
+    def of(cls, transform: sitk.Transform, region: Region, warning: str | None = None) -> "Registration":
+        points = region.points(200)
+        return cls(transform, True, warning, mean_distance_mm(map_points(transform, points), points))
+
+    @classmethod
+    def rejected(cls, name: str, objection: str) -> "Registration":
+        warning = f"The registration of the {name} was rejected and the scanner's alignment kept: {objection}."
+        return cls(to_transform(np.eye(4)), False, warning, objection=objection)
 
 
 def register(
@@ -50,50 +64,68 @@ def register(
     `name` is what messages call the moving image.
     """
     chosen = method_named(method)
-    _check(fixed, "fixed image")
-    _check(moving, name)
-    region = middle_of(fixed) if mask is None else around_mask(mask)
+    for image, called in ((fixed, "fixed image"), (moving, name)):
+        if not is_volume(image):
+            raise InputError(f"Cannot register the {called}: give a single 3D volume of at least two slices.")
+    if chosen.search == "thesis" and mask is None:
+        raise InputError(f"The method {method} places the coil by the gland. Give a mask of the gland.")
+    region = region_of(fixed, mask)
     progress(0, f"Aligning the {name}")
-    # One thread is fastest on arrays this small, and keeps every sum in the same order on every machine.
+    # One thread is fastest on arrays this small, and keeps every sum in the same order.
     with threadpool_limits(1, "blas"):
-        acquired = Pair(_scan(fixed, region, 20), _scan(moving, region, 40), region)
-        pair = replace(acquired, fixed=acquired.fixed.evened(_EVENING_MM), moving=acquired.moving.evened(_EVENING_MM))
+        acquired = Pair(Scan.of(fixed, region, 20), Scan.of(moving, region, 40), region, chosen.normalised)
+        pair, starts = acquired.evened(), rough_alignments(acquired)
+        searching = portion(progress, 0.1, 0.3 if chosen.deformable else 1)
         try:
-            parameters = _best_start(pair, prealignment.rough_alignments(acquired), min(chosen.freedom, RIGID))
-            for number, level in enumerate(_FINER):
-                progress(0.4 + 0.2 * number, f"Aligning the {name}")
-                parameters = fit_level(pair, level, parameters, chosen.freedom)
-            matrix = to_matrix(parameters, region.centre)
+            if chosen.search == "thesis" and mask is not None:
+                from ProstateCADLib.registration.thesis import thesis_matrix  # SciPy's optimisers import slowly
+
+                matrix = thesis_matrix(fixed, moving, mask, _best_start(pair, starts, TRANSLATION)[:3], searching)
+            else:
+                matrix = _search(pair, starts, chosen, searching)
             objection = guard.objection(pair, matrix)
         except TooLittleOverlap:
             objection = guard.TOO_LITTLE_OVERLAP
+        result = Registration.rejected(name, objection) if objection else Registration.of(to_transform(matrix), region)
+        if chosen.deformable and objection in (None, guard.NO_BETTER):
+            result = _deformed(pair, np.eye(4) if objection else matrix, result, name, portion(progress, 0.3, 1))
     progress(1, f"Aligning the {name}")
-    if objection:
-        warning = f"The scanner's alignment of the {name} was kept and the registration rejected: {objection}."
-        return Registration(to_transform(np.eye(4)), False, warning)
-    points = region.points(1000).astype(float)
-    return Registration(
-        to_transform(matrix), True, None, float(np.linalg.norm(carry(matrix, points) - points, axis=0).mean())
-    )
+    return result
 
 
-def _check(image: sitk.Image, name: str) -> None:
-    if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1 or min(image.GetSize()) < 2:
-        raise InputError(f"The {name} is not a single 3D volume. Register one volume of at least two slices.")
+def is_volume(image: sitk.Image) -> bool:
+    return bool(image.GetDimension() == 3 and image.GetNumberOfComponentsPerPixel() == 1 and min(image.GetSize()) > 1)
 
 
-def _scan(image: sitk.Image, region: Region, margin_mm: float) -> Scan:
-    return Scan.of(Volume.of(image).around(region.corners(), margin_mm))
+def _search(pair: Pair, starts: list[Array], method: Method, progress: Progress) -> Array:
+    if method.search == "genetic":
+        wide = replace(pair, region=pair.region.grown(_COARSE.margin_mm))
+        parameters = evolve(wide, [*starts, np.zeros(AFFINE)], 0, portion(progress, 0, 0.9))
+    else:
+        parameters = _best_start(pair, starts, min(method.freedom, RIGID))
+    for level in _FINER:
+        parameters = fit_level(pair, level, parameters, method.freedom)
+    return to_matrix(parameters, pair.region.centre)
 
 
 def _best_start(pair: Pair, starts: list[Array], freedom: int) -> Array:
     fits = []
     for start in starts:
         with suppress(TooLittleOverlap):
-            parameters = fit_level(pair, _COARSE, np.where(np.arange(start.size) < freedom, start, 0), freedom)
+            parameters = fit_level(pair, _COARSE, np.where(np.arange(AFFINE) < freedom, start, 0), freedom)
             matrix = to_matrix(parameters, pair.region.centre)
             comparison = compare(pair, _COARSE, matrix)
             fits.append(((comparison.similarity(matrix) - pair.normalised) * comparison.coverage, parameters))
     if not fits:
         raise TooLittleOverlap
     return max(fits, key=lambda fit: fit[0])[1]
+
+
+def _deformed(pair: Pair, matrix: Array, linear: Registration, name: str, progress: Progress) -> Registration:
+    from ProstateCADLib.registration.bspline import refine  # SciPy's sparse arrays import slowly
+
+    transform, objection = refine(pair, matrix, progress)
+    if objection is None:
+        return Registration.of(transform, pair.region)
+    warning = f"The correction of distortion in the {name} was rejected and the affine alignment kept: {objection}."
+    return replace(linear, warning=linear.warning or warning)

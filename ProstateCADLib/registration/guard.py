@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 
 from ProstateCADLib.grids import Array
-from ProstateCADLib.registration.pyramid import Level, Pair, TooLittleOverlap, carry, compare
+from ProstateCADLib.registration.pyramid import Comparison, Level, Pair, TooLittleOverlap, compare
+from ProstateCADLib.registration.transforms import carry
 
 MOST_SHIFT_MM = 35.0
 MOST_ROTATION_DEG = 35.0
@@ -17,8 +18,7 @@ TOO_LITTLE_OVERLAP = "the images share too little of the region around the gland
 NO_BETTER = "the result was no better than the scanner's"
 
 _LEVEL = Level(blur_mm=1.0, spacing_mm=1.5, margin_mm=6.0, points=5000)
-_UNSEEN = 30_000
-"""Points this far along the sequence took no part in the fit, so chance agreement earns nothing on them."""
+_FITTED_POINTS = 60_000
 _DECOYS_MM = 6.0 * np.array(list(product((-1, 1), repeat=3)))
 
 
@@ -35,21 +35,25 @@ def objection(pair: Pair, matrix: Array) -> str | None:
         return f"a rotation of {rotation_deg:.0f} degrees is implausible"
     if stretch > MOST_STRETCH:
         return f"a stretch of {stretch - 1:.0%} is implausible"
-    if compare(pair, _LEVEL, matrix).coverage < LEAST_COVERAGE:
+    comparison = on_unseen_points(pair, matrix)
+    if comparison.coverage < LEAST_COVERAGE:
         return TOO_LITTLE_OVERLAP
-    if distinctness(pair, matrix) < LEAST_DISTINCTNESS:
+    if distinctness(comparison, matrix, unrelated=float(pair.normalised)) < LEAST_DISTINCTNESS:
         return "no position matched clearly better than others"
     try:
-        both = compare(pair, _LEVEL, matrix, np.eye(4), skip=_UNSEEN)
+        both = on_unseen_points(pair, matrix, np.eye(4))
     except TooLittleOverlap:
         return None
     return NO_BETTER if both.similarity(matrix) <= both.similarity(np.eye(4)) else None
 
 
-def distinctness(pair: Pair, matrix: Array) -> float:
+def on_unseen_points(pair: Pair, *matrices: Array) -> Comparison:
+    """A comparison at points that took no part in the fit, so that chance agreement earns nothing."""
+    return compare(pair, _LEVEL, *matrices, skip=_FITTED_POINTS)
+
+
+def distinctness(comparison: Comparison, matrix: Array, *, unrelated: float) -> float:
     """How many times more information the images share here than a centimetre away."""
-    comparison = compare(pair, _LEVEL, matrix, skip=_UNSEEN)
     moved = carry(matrix, comparison.points)
     decoys = [comparison(moved + shift[:, None].astype(np.float32))[0] for shift in _DECOYS_MM]
-    unrelated = float(pair.normalised)
     return float((comparison(moved)[0] - unrelated) / max(np.mean(decoys) - unrelated, 1e-6))

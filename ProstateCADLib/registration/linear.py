@@ -5,15 +5,16 @@ Each is in millimetres of movement at `RADIUS_MM` from it, so that one step leng
 """
 
 import numpy as np
-import SimpleITK as sitk
 
 from ProstateCADLib.grids import Array
 from ProstateCADLib.registration.descent import descend
-from ProstateCADLib.registration.methods import AFFINE, RIGID
-from ProstateCADLib.registration.pyramid import Comparison, Level, Pair, carry, compare
+from ProstateCADLib.registration.methods import AFFINE
+from ProstateCADLib.registration.pyramid import Level, Pair, compare
+from ProstateCADLib.registration.transforms import carry
 
 RADIUS_MM = 25.0
-STIFFNESS = 2e-4
+_STIFFNESS = 1e-4 * np.array([0, 0, 0, 0, 0, 0, 1, 1, 3, 1, 2, 2])
+"""The similarity that a square millimetre of strain must earn; more across the thick slices, which say little."""
 
 
 def to_matrix(parameters: Array, centre: Array) -> Array:
@@ -33,20 +34,13 @@ def to_matrix(parameters: Array, centre: Array) -> Array:
     return matrix
 
 
-def to_transform(matrix: Array) -> sitk.AffineTransform:
-    return sitk.AffineTransform(matrix[:3, :3].ravel().tolist(), matrix[:3, 3].tolist())
-
-
 def fit_level(pair: Pair, level: Level, start: Array, freedom: int) -> Array:
     """Improve the first `freedom` parameters at one level of the pyramid."""
-    comparison = compare(pair, level, to_matrix(start, pair.region.centre))
-    return fit(comparison, pair.region.centre, start, freedom, level)
-
-
-def fit(comparison: Comparison, centre: Array, start: Array, freedom: int, level: Level) -> Array:
+    centre = pair.region.centre
+    comparison = compare(pair, level, to_matrix(start, centre))
     offsets = np.vstack([comparison.points - centre[:, None], np.ones(comparison.points.shape[1])]).astype(np.float32)
     nudges = np.vstack([np.zeros(AFFINE), 1e-5 * np.eye(freedom, AFFINE)])
-    stiffness = np.where(np.arange(freedom) >= RIGID, STIFFNESS, 0)
+    stiffness = _STIFFNESS[:freedom]
 
     def pull(free: Array) -> tuple[float, Array, Array]:
         matrices = to_matrix(np.concatenate([free, start[freedom:]]) + nudges, np.zeros(3))[:, :3]

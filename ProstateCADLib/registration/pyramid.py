@@ -1,12 +1,13 @@
 """The two images at one level of the resolution pyramid, ready to be compared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ProstateCADLib.grids import Array
 from ProstateCADLib.registration.region import Region
 from ProstateCADLib.registration.similarity import MutualInformation
+from ProstateCADLib.registration.transforms import carry
 from ProstateCADLib.registration.volume import Scan, Volume
 
 _FEWEST_POINTS = 200
@@ -33,12 +34,16 @@ class Pair:
     normalised: bool = True
     """Whether the similarity is NMI or plain mutual information."""
 
+    def evened(self) -> "Pair":
+        return replace(self, fixed=self.fixed.evened(), moving=self.moving.evened())
+
 
 @dataclass(frozen=True)
 class Comparison:
     """The points are chosen once, so that a transform gains nothing by moving them out of the image."""
 
     points: Array
+    fixed_values: Array
     moving: Volume
     information: MutualInformation
     coverage: float
@@ -67,11 +72,6 @@ def compare(pair: Pair, level: Level, *matrices: Array, skip: int = 0) -> Compar
     moved = [carry(matrix, points) for matrix in matrices]
     fixed = pair.fixed.intensity.around(points, 2 * level.blur_mm).blurred(level.blur_mm, level.spacing_mm)
     moving = pair.moving.intensity.around(np.hstack(moved), 6 * level.blur_mm).blurred(level.blur_mm, level.spacing_mm)
-    information = MutualInformation(fixed.sample(points)[0], moving.sample(moved[0])[0], normalised=pair.normalised)
-    return Comparison(points, moving, information, float(usable.sum() / in_fixed))
-
-
-def carry(matrix: Array, points: Array) -> Array:
-    """Apply a homogeneous matrix to points shaped (3, n)."""
-    matrix = matrix.astype(points.dtype)
-    return np.asarray(matrix[:3, :3] @ points + matrix[:3, 3:])
+    fixed_values = fixed.sample(points)[0]
+    information = MutualInformation(fixed_values, moving.sample(moved[0])[0], normalised=pair.normalised)
+    return Comparison(points, fixed_values, moving, information, float(usable.sum() / in_fixed))

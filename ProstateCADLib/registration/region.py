@@ -1,7 +1,7 @@
 """The volume of interest, and the points at which it is sampled."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -16,14 +16,18 @@ _THESIS_MARGIN_MM = 2.5
 
 @dataclass(frozen=True)
 class Region:
-    """An ellipsoid or a box: the unit ball or cube, stretched by the symmetric matrix `reach` about `centre`."""
+    """An ellipsoid or a box: the unit ball or cube, stretched and turned by the matrix `reach` about `centre`."""
 
     centre: Array
     reach: Array
     is_box: bool = False
 
     def grown(self, margin_mm: float) -> "Region":
-        return replace(self, reach=self.reach + margin_mm * np.eye(3))
+        left, radii, right = np.linalg.svd(self.reach)
+        return replace(self, reach=(left * (radii + margin_mm)) @ right)
+
+    def shifted(self, shift_mm: Array) -> "Region":
+        return replace(self, centre=self.centre + shift_mm)
 
     def points(self, count: int, skip: int = 0) -> Array:
         """Evenly spread points that lie on no voxel grid, shaped (3, count); any leading part is evenly spread too."""
@@ -35,14 +39,18 @@ class Region:
         return np.asarray(self.reach @ np.transpose(list(product((-1, 1), repeat=3))) + self.centre[:, None])
 
 
-def around_mask(mask: sitk.Image) -> Region:
+def region_of(image: sitk.Image, mask: sitk.Image | None) -> Region:
+    return _middle_of(image) if mask is None else _around_mask(mask)
+
+
+def _around_mask(mask: sitk.Image) -> Region:
     """The ellipsoid with the mask's centre and second moments; a slightly different outline barely changes it."""
     positions = positions_lps(mask, _inside(mask))
     variances, directions = np.linalg.eigh(np.cov(positions.T, bias=True))
     return Region(positions.mean(axis=0), (directions * np.sqrt(5 * np.maximum(variances, 0))) @ directions.T)
 
 
-def middle_of(image: sitk.Image) -> Region:
+def _middle_of(image: sitk.Image) -> Region:
     """Where a prostate scan has its prostate."""
     size = np.array(image.GetSize())
     reach = np.minimum(size * image.GetSpacing() / 2, _UNMASKED_REACH_MM)
@@ -58,7 +66,7 @@ def thesis_box(mask: sitk.Image, *, to_the_back: bool = False) -> Region:
     low[2], high[2] = -0.5, size[2] - 0.5
     if to_the_back:
         high[1] = size[1] - 0.5
-    reach = (axes_lps(mask) * (high - low) * spacing / 2) @ axes_lps(mask).T
+    reach = axes_lps(mask) * (high - low) * spacing / 2
     return Region(positions_lps(mask, (low + high)[::-1] / 2), reach, is_box=True)
 
 
@@ -70,10 +78,10 @@ def _inside(mask: sitk.Image) -> Array:
     return np.stack(np.unravel_index(inside, voxels.shape), axis=1)
 
 
-@cache
+@lru_cache(maxsize=32)
 def _unit_points(count: int, is_box: bool) -> Array:
     """Roberts's low-discrepancy sequence in the cube from -1 to 1, or its part in the unit ball."""
     steps = 1.2207440846057596 ** -np.arange(1.0, 4.0)
     walk = 0.5 + steps[:, None] * np.arange(count if is_box else 2 * count + 100)
     points = (2 * (walk - np.floor(walk)) - 1).astype(np.float32)
-    return points if is_box else points.compress((points**2).sum(axis=0) <= 1, axis=1)[:, :count]
+    return np.asarray(points if is_box else points.compress((points**2).sum(axis=0) <= 1, axis=1)[:, :count])

@@ -7,14 +7,32 @@ import numpy as np
 from ProstateCADLib.grids import Array
 
 _FEWEST_BINS, _MOST_BINS = 8, 64
-_STEPS_PER_BIN = 3
-_WINDOW_BINS = 0.6
+_STEPS_PER_BIN = 2
+_WINDOW_BINS = 1.2
 
 
 def freedman_diaconis_bins(values: Array) -> int:
     low, first_quartile, third_quartile, high = np.percentile(values, (0, 25, 75, 100))
     width = 2 * (third_quartile - first_quartile) * values.size ** (-1 / 3)
     return int(np.clip(math.ceil((high - low) / width), _FEWEST_BINS, _MOST_BINS)) if width > 0 else _FEWEST_BINS
+
+
+def binned(values: Array, sample: Array) -> Array:
+    """The bin of each value, by the Freedman-Diaconis rule on `sample`."""
+    axis = _Axis(sample)
+    return (axis.position(values) / _STEPS_PER_BIN).astype(np.uint8)
+
+
+def histogram_nmi(fixed_bins: Array, moving_bins: Array) -> Array:
+    """NMI from plain counts, for each row of `moving_bins`."""
+    shape = len(moving_bins), int(fixed_bins.max()) + 1, int(moving_bins.max()) + 1
+    cells = (np.arange(shape[0])[:, None] * shape[1] + fixed_bins) * shape[2] + moving_bins
+    joint = np.bincount(cells.ravel(), minlength=math.prod(shape)).reshape(shape) / fixed_bins.size
+    fixed, moving, both = (
+        -(part * np.log(np.maximum(part, 1e-12))).sum(axis=1)
+        for part in (joint.sum(axis=2), joint.sum(axis=1), joint.reshape(shape[0], -1))
+    )
+    return np.asarray((fixed + moving + 1e-12) / (both + 1e-12))
 
 
 class _Axis:

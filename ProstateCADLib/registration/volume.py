@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.grids import Array, axes_lps, in_lps_order, to_array
+from ProstateCADLib.registration.region import Region
+from ProstateCADLib.registration.transforms import carry
 
 _FILL_SIGMA_MM = 2.0
+_EVENING_SIGMA_MM = 5.0
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,10 @@ class Volume:
         voxels = np.nan_to_num(to_array(image).astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
         return cls(voxels, np.array(image.GetOrigin()), np.array(image.GetSpacing()[::-1]), axes_lps(image)[:, ::-1])
 
-    @property
-    def _index_per_mm(self) -> Array:
-        return np.linalg.inv(self.axes * self.spacing).astype(np.float32)
-
-    def indices(self, points: Array) -> Array:
-        return np.asarray(self._index_per_mm @ (points - self.origin[:, None].astype(np.float32)))
+    @cached_property
+    def to_index(self) -> Array:
+        """The homogeneous matrix from positions to array indices."""
+        return np.linalg.inv(np.block([[self.axes * self.spacing, self.origin[:, None]], [np.zeros(3), 1]]))
 
     def positions(self) -> Array:
         steps = (self.axes * self.spacing).astype(np.float32)
@@ -41,7 +43,7 @@ class Volume:
 
     def around(self, points: Array, margin_mm: float) -> "Volume":
         """The block of voxels that holds `points` and a margin; at least one voxel, even if they all lie outside."""
-        indices, reach, last = self.indices(points), margin_mm / self.spacing, np.array(self.voxels.shape) - 1
+        indices, reach, last = carry(self.to_index, points), margin_mm / self.spacing, np.array(self.voxels.shape) - 1
         low = np.clip(np.floor(indices.min(axis=1) - reach), 0, last).astype(int)
         high = np.clip(np.ceil(indices.max(axis=1) + reach), 0, last).astype(int)
         block = tuple(slice(start, stop + 1) for start, stop in zip(low, high, strict=True))
@@ -63,7 +65,7 @@ class Volume:
 
     def nearest(self, points: Array) -> Array:
         """The nearest voxel's value; zero beyond the outermost voxel centres."""
-        indices, last = self.indices(points), np.array(self.voxels.shape)[:, None] - 1
+        indices, last = carry(self.to_index, points), np.array(self.voxels.shape)[:, None] - 1
         inside = ((indices >= 0) & (indices <= last)).all(axis=0)
         flat = np.ravel_multi_index(tuple(np.rint(indices).astype(np.intp)), self.voxels.shape, mode="clip")
         return np.asarray(self.voxels.ravel().take(flat) * inside)
@@ -71,7 +73,7 @@ class Volume:
     def sample(self, points: Array) -> tuple[Array, Array]:
         """Trilinear values, and their gradients per millimetre. The border continues outwards unchanged."""
         _, rows, columns = self.voxels.shape
-        free = self.indices(points)
+        free = carry(self.to_index, points)
         indices = np.clip(free, 0, np.array(self.voxels.shape, np.float32)[:, None] - np.float32(1.001))
         low = np.floor(indices)
         along_z, along_y, along_x = indices - low
@@ -90,7 +92,7 @@ class Volume:
         gradient[2] = step_x[0] + along_z * (step_x[1] - step_x[0])
         values = faces[0] + along_z * gradient[0]
         gradient *= free == indices
-        return values, self._index_per_mm.T @ gradient
+        return values, self.to_index[:3, :3].T.astype(gradient.dtype) @ gradient
 
 
 @dataclass(frozen=True)
@@ -101,23 +103,24 @@ class Scan:
     measured: Volume
 
     @classmethod
-    def of(cls, volume: Volume) -> "Scan":
-        """Padding takes on the intensity beside it, since its sharp edge is no part of the anatomy."""
+    def of(cls, image: sitk.Image, region: Region, margin_mm: float) -> "Scan":
+        """The part near `region`. Padding takes on the intensity beside it, since its sharp edge is not anatomy."""
+        volume = Volume.of(image).around(region.corners(), margin_mm)
         measured = _within_signal(volume.voxels != 0)
         if not measured.all():
-            filled = local_mean(volume, measured, _FILL_SIGMA_MM)
+            filled = _local_mean(volume, measured, _FILL_SIGMA_MM)
             volume = replace(volume, voxels=np.where(measured, volume.voxels, filled))
         return cls(volume, replace(volume, voxels=measured))
 
-    def evened(self, sigma_mm: float) -> "Scan":
+    def evened(self) -> "Scan":
         """Divided by its own local mean (Leng, equations 2.3 and 2.4), which takes out any coil's slow profile."""
-        mean = np.abs(local_mean(self.intensity, self.measured.voxels, sigma_mm))
+        mean = np.abs(_local_mean(self.intensity, self.measured.voxels, _EVENING_SIGMA_MM))
         # The floor keeps noise in signal voids from being amplified.
         voxels = self.intensity.voxels / (mean + 0.1 * mean.mean() + 1e-30)
         return replace(self, intensity=replace(self.intensity, voxels=voxels))
 
 
-def local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:
+def _local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:
     """The Gaussian-weighted mean of the measured voxels, at every voxel."""
     total = replace(volume, voxels=volume.voxels * measured).blurred(sigma_mm).voxels
     weight = replace(volume, voxels=measured.astype(np.float32)).blurred(sigma_mm).voxels

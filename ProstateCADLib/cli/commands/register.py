@@ -1,0 +1,130 @@
+"""Align one image to another, a prior study to the current one, or a whole study to its T2W.
+
+With FIXED and MOVING it writes the transform that resamples MOVING onto FIXED, for SimpleITK and for Slicer.
+With one study it writes a folder of all its images on the T2W's grid, and their transforms.
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ProstateCADLib.cli.options import add_output
+from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.outputs import check_free, new_file, new_folder
+from ProstateCADLib.progress import Progress, portion
+from ProstateCADLib.registration.methods import DEFAULT, METHODS
+from ProstateCADLib.study.roles import ROLES
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+SERIES_ROLES = {"t2w": ("t2w",), "diffusion": ("dwi", "adc", "hbv"), "dce": ("dce",), "echoes": ("echoes",)}
+_IMAGE_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("fixed", type=Path, metavar="FIXED", help="a volume, or a STUDY for its T2W")
+    parser.add_argument("moving", type=Path, nargs="?", metavar="MOVING", help="a volume, or a STUDY: see --series")
+    add_output(parser, "T.h5", "the transform to write (.h5, .tfm or .txt); without MOVING, a folder")
+    add_mask_and_method(parser, "else a study's gland is segmented, and a volume's middle is used")
+    parser.add_argument("--series", choices=SERIES_ROLES, help="which image of a MOVING study (default: diffusion)")
+    parser.add_argument("--prior", action="store_true", help="MOVING is the T2W, or the study, of another visit")
+    parser.add_argument("--prior-mask", type=Path, metavar="FILE", help="the gland at that visit; implies --prior")
+    parser.add_argument("--resampled", type=Path, metavar="FILE", help="also write MOVING on FIXED's grid")
+
+
+def add_mask_and_method(parser: argparse.ArgumentParser, without_mask: str) -> None:
+    methods = "; ".join(f"{name}: {method.summary}" for name, method in METHODS.items())
+    parser.add_argument("--mask", type=Path, metavar="FILE", help=f"the gland or a region to align; {without_mask}")
+    parser.add_argument(
+        "--method", choices=METHODS, default=DEFAULT, metavar="NAME", help=f"{methods} (default: {DEFAULT})"
+    )
+
+
+def run(options: argparse.Namespace) -> None:
+    with progress_bar() as progress:
+        lines = _pair(options, progress) if options.moving else _whole_study(options, progress)
+    print(*lines, sep="\n")
+
+
+def gland_of(t2w: "sitk.Image", mask: Path | None) -> "sitk.Image":
+    import SimpleITK as sitk
+
+    from ProstateCADLib.segmentation.zones import segment_zones
+    from ProstateCADLib.study.masks import read_mask
+
+    gland = read_mask(mask, t2w) if mask else segment_zones(t2w).gland
+    if not sitk.GetArrayViewFromImage(gland).any():
+        raise InputError(f"{mask} is empty. Outline the gland, or a region around it.")
+    return gland
+
+
+def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
+    import SimpleITK as sitk
+
+    from ProstateCADLib.grids import resample
+    from ProstateCADLib.registration.align import register
+    from ProstateCADLib.registration.prior import register_prior
+    from ProstateCADLib.registration.transforms import check_ending, save_transform
+
+    check_ending(options.output)
+    if options.resampled and not options.resampled.name.endswith(_IMAGE_ENDINGS):
+        endings = ", ".join(_IMAGE_ENDINGS)
+        raise InputError(f"Cannot tell the format of {options.resampled}. End its name in one of {endings}.")
+    for output in filter(None, (options.output, options.resampled)):
+        check_free(output, overwrite=options.overwrite, folder=False)
+    is_prior = options.prior or options.prior_mask
+    fixed = _read(options.fixed, "t2w", portion(progress, 0, 0.2))
+    moving = _read(options.moving, options.series or ("t2w" if is_prior else "diffusion"), portion(progress, 0.2, 0.4))
+    gland = gland_of(fixed, options.mask) if options.mask or _is_study(options.fixed) else None
+    aligning = portion(progress, 0.5, 1)
+    if is_prior:
+        has_gland = options.prior_mask or _is_study(options.moving)
+        prior_gland = gland_of(moving, options.prior_mask) if has_gland else None
+        result = register_prior(fixed, moving, gland, prior_gland, method=options.method, progress=aligning)
+    else:
+        name = f"image {options.moving.name}"
+        result = register(fixed, moving, gland, method=options.method, name=name, progress=aligning)
+    if options.resampled:
+        with new_file(options.resampled, overwrite=options.overwrite) as draft:
+            sitk.WriteImage(resample(moving, fixed, result.transform), draft, useCompression=True)
+    save_transform(result.transform, options.output, overwrite=options.overwrite)
+    return [f"Moved {result.movement_mm:.1f} mm", *([f"Warning: {result.warning}"] if result.warning else [])]
+
+
+def _whole_study(options: argparse.Namespace, progress: Progress) -> list[str]:
+    from ProstateCADLib.registration.aligned_files import write_aligned_study
+    from ProstateCADLib.registration.study_alignment import find_alignment, t2w_of
+    from ProstateCADLib.registration.transforms import ENDINGS
+    from ProstateCADLib.study.reader import read_study
+
+    pair_only = options.series or options.prior or options.prior_mask or options.resampled
+    if pair_only or options.output.suffix in ENDINGS or not _is_study(options.fixed):
+        raise InputError("MOVING is missing. Give it, or align a whole study with `register STUDY -o FOLDER`.")
+    with new_folder(options.output, overwrite=options.overwrite) as folder:
+        study = read_study(options.fixed, roles=tuple(ROLES), progress=portion(progress, 0, 0.2))
+        gland = gland_of(t2w_of(study), options.mask)
+        alignment = find_alignment(study, gland, method=options.method, progress=portion(progress, 0.3, 0.6))
+        if not alignment.registrations:
+            raise InputError(f"{options.fixed} has only a T2W. Add the series to align to it.")
+        write_aligned_study(study, alignment, folder, portion(progress, 0.6, 1))
+    moves = [f"{role}: moved {one.movement_mm:.1f} mm" for role, one in alignment.registrations.items()]
+    return [*moves, *(f"Warning: {warning}" for warning in (*study.warnings, *alignment.warnings))]
+
+
+def _is_study(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".zip"
+
+
+def _read(path: Path, series: str, progress: Progress) -> "sitk.Image":
+    from ProstateCADLib.registration.study_alignment import representative_images
+    from ProstateCADLib.study.reader import read_study
+    from ProstateCADLib.study.volume_files import read_image
+
+    if not _is_study(path):
+        return read_image(path)
+    images = representative_images(read_study(path, roles=SERIES_ROLES[series], progress=progress))
+    if series not in images:
+        raise InputError(f"{path} has no {series} series. See `prostatecad inspect`; choose MOVING's with --series.")
+    return images[series]

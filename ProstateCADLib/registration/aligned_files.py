@@ -1,0 +1,40 @@
+"""An aligned study as a folder of named volumes, with the transform of each."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import SimpleITK as sitk
+
+from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.registration.study_alignment import StudyAlignment, images_of, t2w_of
+from ProstateCADLib.study.study import Study
+
+
+def write_aligned_study(study: Study, alignment: StudyAlignment, folder: Path, progress: Progress = silent) -> None:
+    """One image at a time, since a DCE on the T2W's grid can fill a gigabyte."""
+    files = [
+        (role, index, image, name)
+        for role in ("t2w", *alignment.registrations)
+        for index, (image, name) in enumerate(zip(images_of(study, role), _names(study, role), strict=True))
+    ]
+    (folder / "transforms").mkdir()
+    for number, (role, index, image, name) in enumerate(files):
+        progress(number / len(files), f"Writing {name}")
+        sitk.WriteImage(alignment.resample(image, role, index, t2w_of(study)), folder / f"{name}.nii.gz")
+        if role != "t2w":
+            sitk.WriteTransform(alignment.transform(role, index), str(folder / "transforms" / f"{name}.h5"))
+
+
+def _names(study: Study, role: str) -> Iterator[str]:
+    if role == "dwi":
+        yield from (f"dwi_b{b_value:g}" for b_value in study.dwi)
+    elif role == "echoes":
+        yield from (f"echo_te{time_ms:g}" for time_ms in study.echoes)
+    elif role == "vfa" and study.vfa:
+        yield from (f"vfa_fa{angle_deg:g}" for angle_deg in study.vfa.by_angle_deg)
+    elif role == "dce" and study.dce:
+        yield from (f"dce_{number:03}" for number in range(1, len(study.dce.phases) + 1))
+    elif role == "hbv" and study.hbv_b_value:
+        yield f"hbv_b{study.hbv_b_value:g}"
+    else:
+        yield role
