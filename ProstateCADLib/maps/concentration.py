@@ -14,6 +14,7 @@ from ProstateCADLib.maps.stacks import stack
 from ProstateCADLib.maps.status import Status, first_that_holds
 from ProstateCADLib.study.study import Dce
 
+USUAL_TR_MS, USUAL_FLIP_ANGLE_DEG = 4.0, 15.0
 FEWEST_PHASES = 5
 FEWEST_ENHANCED_PHASES = 4
 ENHANCED = 1.2
@@ -35,7 +36,9 @@ class Concentration:
     """The phases, counted from 0, whose mean is the signal without contrast agent."""
     tissue: Array
     """The voxels that timed the bolus."""
-    conversion: str
+    repetition_time_ms: float
+    """As used, which is not always as stated."""
+    flip_angle_deg: float
     warnings: tuple[str, ...]
 
     @property
@@ -102,20 +105,22 @@ def concentration(
     ratio = np.divide(signal, np.where(has_signal, unenhanced, np.nan), out=signal)
     t1 = np.full(tissue.shape, t1_ms, np.float32) if t1_map_ms is None else _filled(t1_map_ms, grid, t1_ms)
 
-    if objection := _objection_to_headers(dce, ratio[before:].mean(axis=0)[tissue], t1[tissue]):
+    tr_ms, angle_deg = dce.repetition_time_ms or USUAL_TR_MS, dce.flip_angle_deg or USUAL_FLIP_ANGLE_DEG
+    doubt = (
+        None if dce.repetition_time_ms and dce.flip_angle_deg else "does not state its repetition time or flip angle"
+    )
+    if _is_shot_time(tr_ms, angle_deg, ratio[before:].mean(axis=0)[tissue], t1[tissue]):
+        tr_ms, doubt = USUAL_TR_MS, f"enhances more than its repetition time of {tr_ms:g} ms allows"
+    if doubt:
         warnings.append(
-            f"{objection}, so concentration was taken as proportional to enhancement, which underestimates high "
-            "concentrations. Give the time between excitations and the flip angle with --dce-tr and --dce-flip-angle."
+            f"The DCE series {doubt}, so {tr_ms:g} ms and {angle_deg:g}° were assumed and concentrations are "
+            "approximate. Give the time between excitations and the flip angle with --dce-tr and --dce-flip-angle."
         )
     for phase in ratio:
-        if objection or not dce.repetition_time_ms or not dce.flip_angle_deg:
-            phase[...] = (phase - 1) * 1000 / (t1 * relaxivity_l_mmol_s)
-        else:
-            phase[...] = ratio_to_mmol_l(phase, t1, dce.repetition_time_ms, dce.flip_angle_deg, relaxivity_l_mmol_s)
+        phase[...] = ratio_to_mmol_l(phase, t1, tr_ms, angle_deg, relaxivity_l_mmol_s)
     status = first_that_holds({Status.NO_SIGNAL: ~has_signal, Status.SATURATED: np.isnan(ratio.sum(axis=0))})
     ratio[:, status != Status.FITTED] = np.nan
-    conversion = "linear" if objection else "spoiled gradient echo"
-    return Concentration(ratio, status, times_s, grid, baseline, tissue, conversion, tuple(warnings))
+    return Concentration(ratio, status, times_s, grid, baseline, tissue, tr_ms, angle_deg, tuple(warnings))
 
 
 def ratio_to_mmol_l(
@@ -152,8 +157,9 @@ def _clearly_enhancing(signal: Array, imaged: Array) -> Array:
     # Air is left out, where chance alone gives large gains.
     bright = imaged & (late >= np.percentile(late[imaged], 50))
     clarity = np.divide(late - signal[0], flicker, out=np.zeros_like(late), where=bright & (flicker > 0))
-    clear = bright & (clarity >= np.percentile(clarity[imaged], 98)) & (late > ENHANCED * signal[0])
-    return np.asarray(clear if clear.any() else imaged)
+    beyond_chance = min(4 / (len(signal) - 1), 0.5)
+    clear = (clarity >= max(np.percentile(clarity[imaged], 98), beyond_chance)) & (late > ENHANCED * signal[0])
+    return np.asarray(clear if clear.sum() > 0.002 * imaged.sum() else imaged)
 
 
 def _checked_times(dce: Dce) -> Array:
@@ -171,15 +177,7 @@ def _filled(t1_map_ms: sitk.Image, grid: sitk.Image, t1_ms: float) -> Array:
     return np.asarray(np.divide(total, weight, out=np.full_like(total, t1_ms), where=weight > 0.01))
 
 
-def _objection_to_headers(dce: Dce, enhanced_ratio: Array, t1_ms: Array) -> str | None:
-    """Why the signal equation cannot be used, if it cannot."""
-    if not dce.repetition_time_ms or not dce.flip_angle_deg:
-        return "The DCE series does not state its repetition time and flip angle"
-    # Turbo-FLASH headers give the time of a whole shot, under which much of the gland would be impossibly bright.
-    beyond = np.isnan(ratio_to_mmol_l(enhanced_ratio, t1_ms, dce.repetition_time_ms, dce.flip_angle_deg, 1))
-    if beyond.sum() > MOST_SATURATED * (enhanced_ratio > ENHANCED).sum():
-        return (
-            f"The DCE series enhances more than a repetition time of {dce.repetition_time_ms:g} ms and a flip angle "
-            f"of {dce.flip_angle_deg:g}° allow"
-        )
-    return None
+def _is_shot_time(tr_ms: float, angle_deg: float, enhanced_ratio: Array, t1_ms: Array) -> bool:
+    """Turbo-FLASH headers give the time of a whole shot, under which much of the gland would be impossibly bright."""
+    beyond = np.isnan(ratio_to_mmol_l(enhanced_ratio, t1_ms, tr_ms, angle_deg, 1))
+    return bool(tr_ms > 3 * USUAL_TR_MS and beyond.sum() > MOST_SATURATED * (enhanced_ratio > ENHANCED).sum())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from threadpoolctl import threadpool_limits
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like
@@ -64,8 +65,10 @@ def dce_maps(
             f"{times_s[0]:.0f} to {times_s[-1]:.0f} s. Check its unit of time and --input-delay, or extend it."
         )
     curves = series.mmol_l.reshape(len(times_s), -1).T
-    tofts = fit_tofts(curves, times_s, plasma, extended=extended, progress=portion(progress, 0, 0.5))
-    shape = fit_curve_shape(curves, times_s, series.baseline_end_s, portion(progress, 0.5, 1))
+    # The matrix products are many and small: threads only wait for each other.
+    with threadpool_limits(1, user_api="blas"):
+        tofts = fit_tofts(curves, times_s, plasma, extended=extended, progress=portion(progress, 0, 0.5))
+        shape = fit_curve_shape(curves, times_s, series.baseline_end_s, portion(progress, 0.5, 1))
 
     def image(values: Array) -> sitk.Image:
         return image_like(values.reshape(converted.shape), series.grid)

@@ -174,12 +174,11 @@ class _Job:
         self.warnings += found.warnings
         self.used["dce"] = {
             "model": "extended Tofts" if settings.extended_tofts else "Tofts",
-            "conversion": series.conversion,
             "t1": "fixed" if mapped is None else "mapped, and fixed where the map has no value",
             "fixed_t1_ms": t1_ms,
             "relaxivity_l_mmol_s": settings.relaxivity_l_mmol_s,
-            "repetition_time_ms": dce.repetition_time_ms,
-            "flip_angle_deg": dce.flip_angle_deg,
+            "repetition_time_ms": series.repetition_time_ms,
+            "flip_angle_deg": series.flip_angle_deg,
             "input_function": "given" if given else "Parker",
             "haematocrit": settings.haematocrit,
             "dose_mmol_kg": None if given else settings.dose_mmol_kg,
