@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, to_array
-from ProstateCADLib.study.evidence import paired_values, reference_adc
+from ProstateCADLib.study.evidence import fitting_pair, paired_values, reference_adc
 
 _USUAL_UNITS = {1: "1e-6 mm²/s", 1e3: "1e-3 mm²/s", 1e6: "mm²/s", 1e12: "m²/s", 1e-3: "1e-9 mm²/s"}
 _RARE_UNITS = {10: "1e-5 mm²/s", 100: "1e-4 mm²/s", 0.1: "1e-7 mm²/s", 1e8: "cm²/s"}
@@ -29,31 +29,37 @@ class ScaledAdc:
 
 def looks_like_adc(voxels: Array) -> bool:
     """Whether the values are those of tissue in 1e-6 mm²/s."""
-    positive = voxels[voxels > 0]
-    return bool(positive.size and _is_plausible(_bright(positive)) and np.median(positive) > 600)
+    median, bright = _levels(voxels)
+    return bool(median > 600) and _is_plausible(median, bright)
 
 
 def fits_a_unit(voxels: Array) -> bool:
     """Whether the values are those of tissue in any usual unit. Those of an exponential ADC are not."""
-    positive = voxels[voxels > 0]
-    return bool(positive.size) and any(_is_plausible(_bright(positive) * factor) for factor in _USUAL_UNITS)
+    return any(_is_plausible(*(_levels(voxels) * factor)) for factor in _USUAL_UNITS)
+
+
+def has_values_of(image: sitk.Image, fit: sitk.Image) -> bool:
+    """Whether `image`, in some usual unit, agrees with a fitted ADC."""
+    stated, fitted = _medians(image, fit)
+    return any(_agree(stated * factor, fitted) for factor in _USUAL_UNITS)
 
 
 def scale_adc(adc: sitk.Image, dwi: Mapping[float, sitk.Image], name: str) -> ScaledAdc:
     voxels = to_array(adc).clip(min=0)
     if not voxels.any():
         raise InputError(f"{name} holds no value above zero. Export it again, or pass --adc none to fit one.")
-    bright = _bright(voxels[voxels > 0])
+    median, bright = levels = _levels(voxels)
     units = _USUAL_UNITS | _RARE_UNITS
     factor = next(
-        (factor for factor in units if _is_plausible(bright * factor)),
+        (factor for factor in units if _is_plausible(*(levels * factor))),
         min(_USUAL_UNITS, key=lambda factor: abs(math.log(bright * factor / 2000))),
     )
     image = image_like((voxels * np.float64(factor)).astype(np.float32), adc)
-    is_doubtful = factor in _RARE_UNITS or not _is_plausible(bright * factor)
-    stated, fitted = _against_decay(image, dwi)
+    is_doubtful = factor in _RARE_UNITS or not _is_plausible(median * factor, bright * factor)
+    can_fit = len(dwi) > 1 and np.ptp(fitting_pair(dwi)) >= 300
+    stated, fitted = _medians(image, reference_adc(dwi)) if can_fit else (0, 0)
 
-    if fitted and not 1 / _AGREEING_RATIO < stated / fitted < _AGREEING_RATIO:
+    if fitted and not _agree(stated, fitted):
         finding = f"{name} has implausible values: {stated:.0f} where the diffusion images give {fitted:.0f}"
         if 800 <= fitted <= 2500 and (is_doubtful or not 800 <= stated <= 2500):
             warning = f"{finding} × 1e-6 mm²/s. Its scaling may be lost, so the ADC was fitted from them instead."
@@ -68,21 +74,22 @@ def scale_adc(adc: sitk.Image, dwi: Mapping[float, sitk.Image], name: str) -> Sc
     return ScaledAdc(image, units[factor], ())
 
 
-def _bright(positive: Array) -> float:
-    return float(np.percentile(positive, 98))
+def _levels(voxels: Array) -> Array:
+    """The median and the 98th percentile of the values that are not missing."""
+    positive = voxels[voxels > 0].astype(float)
+    return np.percentile(positive, [50, 98]) if positive.size else np.zeros(2)
 
 
-def _is_plausible(bright: float) -> bool:
-    return _BRIGHT_RANGE[0] <= bright <= _BRIGHT_RANGE[1]
+def _is_plausible(median: float, bright: float) -> bool:
+    """Noise in the air can push the top of a map anywhere, and then the median decides."""
+    return bool(bright >= _BRIGHT_RANGE[0] and (bright <= _BRIGHT_RANGE[1] or 600 <= median <= 2000))
 
 
-def _against_decay(adc: sitk.Image, dwi: Mapping[float, sitk.Image]) -> tuple[float, float]:
-    """The medians of the map and of a two-point fit in the same voxels; zeros where there is no fit."""
-    if len(dwi) < 2:
-        return 0, 0
-    low, *higher = sorted(dwi)
-    high = min(higher, key=lambda b: abs(b - 900))
-    stated, fitted = paired_values(adc, reference_adc(dwi[low], dwi[high], high - low))
-    if high - low < 300 or not stated.size or np.median(fitted) <= 0:
-        return 0, 0
-    return float(np.median(stated)), float(np.median(fitted))
+def _medians(image: sitk.Image, fit: sitk.Image) -> tuple[float, float]:
+    """Of both, in the same voxels; zeros where there is no fit to compare with."""
+    stated, fitted = paired_values(image, fit)
+    return (float(np.median(stated)), float(np.median(fitted))) if stated.size and np.median(fitted) > 0 else (0, 0)
+
+
+def _agree(stated: float, fitted: float) -> bool:
+    return fitted / _AGREEING_RATIO < stated < fitted * _AGREEING_RATIO

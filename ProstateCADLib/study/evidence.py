@@ -1,5 +1,7 @@
 """What pixels say about a series, for the choices that headers leave open."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -11,9 +13,17 @@ _CENTRE_RADIUS_MM = 35
 _LEAST_VOXELS = 50
 
 
-def reference_adc(low: sitk.Image, high: sitk.Image, b_span: float) -> sitk.Image:
+def fitting_pair(b_values: Iterable[float]) -> tuple[float, float]:
+    """The lowest b-value, and the one that scanners are likeliest to have fitted up to."""
+    low, *higher = sorted(b_values)
+    return low, min(higher, key=lambda b: abs(b - 900))
+
+
+def reference_adc(dwi: Mapping[float, sitk.Image]) -> sitk.Image:
     """A two-point ADC in 1e-6 mm²/s where the signal is strong, and NaN elsewhere."""
-    first, second = to_array(low), to_array(resample(high, low))
+    low_b, high_b = fitting_pair(dwi)
+    low, b_span = dwi[low_b], high_b - low_b
+    first, second = to_array(low), to_array(resample(dwi[high_b], low))
     strong = (first > 0.25 * np.percentile(first[:, ::2, ::2], 99)) & (first > 0) & (second > 0)
     adc = np.full(first.shape, np.nan, np.float32)
     adc[strong] = 1e6 / b_span * np.log(first[strong] / second[strong])

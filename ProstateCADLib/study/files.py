@@ -53,7 +53,9 @@ class StudyFile:
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
         """A path that ITK can open: the file itself, or else a passing copy."""
-        if self.path is not None and _suits_itk(self.path):
+        # Asked for x.nii.gz, ITK takes the voxels of x.nii if that lies beside it.
+        has_double = self.path is not None and self.path.endswith(".nii.gz") and Path(self.path[:-3]).exists()
+        if self.path is not None and _suits_itk(self.path) and not has_double:
             yield Path(self.path)
             return
         name = PurePosixPath(self.name)

@@ -11,6 +11,7 @@ from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.dicom.scan import scan_dicom
 from ProstateCADLib.study.files import plain_file, study_files
 from ProstateCADLib.study.kinds import classify
+from ProstateCADLib.study.limits import MAX_SERIES, check_limit
 from ProstateCADLib.study.named_volumes import volume_series
 from ProstateCADLib.study.roles import ROLES
 from ProstateCADLib.study.series import Kind, Series
@@ -35,7 +36,9 @@ def open_inventory(path: str | Path, progress: Progress = silent) -> Iterator[In
     with study_files(path) as files:
         dicom, strays = scan_dicom([file for file in files if not volume_suffix(file.name)], progress)
         series = sorted(map(classify, dicom), key=lambda one: (one.exam_time, one.exam, one.number or 0, one.order))
-        series += [volume_series(file) for file in files if volume_suffix(file.name)]
+        volume_files = [file for file in files if volume_suffix(file.name)]
+        check_limit(path, len(series) + len(volume_files), MAX_SERIES, "series")
+        series += map(volume_series, volume_files)
         if not series:
             raise InputError(
                 strays[0]

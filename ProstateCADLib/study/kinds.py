@@ -19,8 +19,10 @@ _NOT_USED = {
     "Dixon fat image": {"F", "FAT"},
     "Dixon opposed-phase image": {"OP", "OPP_PHASE", "OUT_PHASE", "OUT_OF_PHASE"},
 }
-_FLAVOURS = _NOT_USED | {
+_FLAVOURS = {
+    "exponential ADC": _NOT_USED["exponential ADC"],
     "ADC": {"ADC", "ADC_UNSPECIFIED", "ADC MAP", "ADC_MAP"},
+    **_NOT_USED,
     "calculated": {"CALC_BVALUE", "CALC_BVAL", "CALC", "CALCULATED", "COMPUTED", "SYNTHETIC"},
     "water": {"W", "WATER"},
 }
@@ -100,7 +102,8 @@ def _diffusion(series: Series, text: str, source: str) -> Verdict | None:
         evidence = ""
     if not evidence:
         return None
-    if words.CALCULATED.search(text) and "ORIGINAL" not in protocol.image_type and (is_single or min(b_values or [0])):
+    # The acquired images often share the name of a protocol that also calculates one.
+    if words.CALCULATED.search(text) and (min(b_values) >= 1000 if any(b_values) else is_single):
         return Kind.HIGH_B, f"calculated, by {source}"
     if is_single and "DERIVED" in protocol.image_type and not {"TRACEW", "ISOTROPIC"} & protocol.image_type:
         return Kind.DIFFUSION_MAP, evidence

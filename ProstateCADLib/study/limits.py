@@ -3,6 +3,7 @@
 from ProstateCADLib.errors import InputError
 
 MAX_FILES = 50_000
+MAX_SERIES = 1_000
 MAX_FRAMES = 50_000
 MAX_FILE_BYTES = 2**30
 MAX_HEADER_BYTES = 2**27

@@ -7,7 +7,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import Array, image_like, resample_labels, to_array
+from ProstateCADLib.grids import Array, image_like, positions_lps, resample_labels, to_array
 from ProstateCADLib.study import words
 from ProstateCADLib.study.segments import Segmentation, read_segmentation
 
@@ -56,6 +56,8 @@ def read_zones(path: str | Path, grid: sitk.Image) -> sitk.Image:
                 f"{path} holds the labels {', '.join(held)}, which do not say where the zones are. Give 1 for the "
                 "peripheral and 2 for the transition and central zones, or segments named after them."
             )
+        if "anatomy_reader" in Path(path).name and _is_reversed(zones, grid):
+            zones = np.choose(zones, [0, TRANSITION, PERIPHERAL])
         return image_like(zones.astype(np.uint8), grid)
     layers = _place(segmentation, grid, path)
     zones = np.zeros(layers[0].shape, np.uint8)
@@ -66,6 +68,15 @@ def read_zones(path: str | Path, grid: sitk.Image) -> sitk.Image:
             if part == wanted:
                 zones[layers[segment.layer] == segment.value] = value
     return image_like(zones, grid)
+
+
+def _is_reversed(zones: Array, grid: sitk.Image) -> bool:
+    """Prostate158 gives the value 2 to the peripheral zone, which lies behind the other."""
+    voxels = [np.argwhere(zones == value) for value in (1, 2)]
+    if not all(map(len, voxels)):
+        return False
+    first, second = (positions_lps(grid, indices.mean(axis=0)) for indices in voxels)
+    return bool(second[1] > first[1])
 
 
 def _part(name: str, code: str) -> int | None:

@@ -106,6 +106,7 @@ def _with_headers(series: Series, file: StudyFile, stem: str) -> Series:
         number=None if number is None else int(number),
         grid=header.grid,
         protocol=protocol,
+        notes=series.notes + _orientation_notes(file, header),
         volumes=tuple(
             Volume(partial(_one_volume, voxels, index), b_value, echo_time, angle, (acquired, delay, None))
             for index, (b_value, echo_time, angle, delay) in enumerate(
@@ -113,6 +114,12 @@ def _with_headers(series: Series, file: StudyFile, stem: str) -> Series:
             )
         ),
     )
+
+
+def _orientation_notes(file: StudyFile, header: VolumeHeader) -> tuple[str, ...]:
+    if header.metadata.get("qform_code") == header.metadata.get("sform_code") == "0":
+        return (f"{file.name} does not state its orientation, so left and right may be exchanged.",)
+    return ()
 
 
 def _one_volume(voxels: Callable[[], Array], index: int) -> Array:

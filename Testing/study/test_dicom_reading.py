@@ -289,3 +289,16 @@ def test_only_the_roles_asked_for_are_decoded_and_reading_can_be_cancelled(tmp_p
 
     with pytest.raises(Cancelled):
         read_study(tmp_path, progress=cancel)
+
+
+def test_acquired_images_stay_acquired_under_a_protocol_name_that_mentions_calculation(tmp_path):
+    save(tmp_path, Scanner().dwi((50, 800), description="ep2d_diff_b50_800_calc1400_TRACEW"))
+    assert list(read_study(tmp_path).dwi) == [50, 800]
+
+
+@pytest.mark.parametrize("vendor", MANUFACTURERS)
+def test_a_study_that_an_anonymiser_has_rewritten(tmp_path, vendor):
+    scanner = Scanner(vendor, study={"Manufacturer": "Anonymous"})
+    for number, b in enumerate((50, 800), 6):
+        save(tmp_path, scanner.dwi([b], number=number, description="", ImageType="DERIVED\\SECONDARY"))
+    assert fitted_lesion_adc(read_study(tmp_path)) == pytest.approx(700, abs=2)

@@ -112,3 +112,8 @@ def test_zones_of_a_dicom_seg_come_from_its_codes(tmp_path):
     path.write_bytes(path.read_bytes()[:-500])
     with pytest.raises(InputError, match=r"seg\.dcm is truncated"):
         read_zones(path, GRID)
+
+
+def test_prostate158_numbers_its_zones_the_other_way_round(tmp_path):
+    write_volumes(tmp_path, t2_anatomy_reader1=image_like(np.where(BACK, 2, GLAND).astype(np.uint8), GRID))
+    np.testing.assert_array_equal(to_array(read_zones(tmp_path / "t2_anatomy_reader1.nii.gz", GRID)), ZONES)

@@ -187,3 +187,23 @@ def test_a_study_built_by_hand_is_cleaned_once():
     assert (at_lesion(again.adc), again.adc_stored_unit) == (700, "mm²/s")
     with pytest.raises(InputError, match="no value above zero"):
         assemble_study(Study(adc=SCAN.blank()))
+
+
+def test_a_packed_nifti_is_not_confused_with_an_unpacked_one_of_its_name(tmp_path):
+    write_volumes(tmp_path, ".nii", image=SCAN.adc())
+    write_volumes(tmp_path, image=SCAN.t2w())
+    assert_same_image(read_image(tmp_path / "image.nii.gz"), SCAN.t2w())
+
+
+def test_a_nifti_without_an_orientation_gets_a_warning(tmp_path):
+    path = write_volumes(tmp_path, ".nii", t2w=SCAN.t2w()) / "t2w.nii"
+    content = path.read_bytes()
+    path.write_bytes(content[:252] + bytes(4) + content[256:])  # qform_code and sform_code
+    assert "left and right" in read_study(tmp_path).warnings[0]
+
+
+def test_wild_values_in_the_air_do_not_change_the_adc_unit():
+    voxels = to_array(SCAN.adc())
+    voxels[:, :8] = 32767
+    study = assemble_study(Study(adc=image_like(voxels, SCAN.blank())))
+    assert (at_lesion(study.adc), study.warnings) == (700, ())

@@ -29,7 +29,7 @@ _STANDARD = """
     ImagePositionPatient ImageOrientationPatient TemporalPositionIdentifier TemporalPositionIndex TemporalResolution
     ImageComments SamplesPerPixel NumberOfFrames Rows Columns PixelSpacing BitsAllocated BitsStored
     PixelRepresentation RescaleIntercept RescaleSlope RealWorldValueIntercept RealWorldValueSlope
-    SpacingBetweenSlices ImagesInAcquisition
+    SpacingBetweenSlices ImagesInAcquisition AcquisitionNumber
 """
 _PRIVATE = {
     0x0019100C: ("SiemensBValue", "IS"),
@@ -209,7 +209,9 @@ class _Walker:
                 value = content[position - length : position]
                 into.setdefault(keyword, (usual_vr if vr in (b"UN", b"OB") else vr, value, self.order))
             elif tag in _CREATORS:
-                usual = _USUAL_BLOCKS.get((group, content[position - length : position].strip(b" \0").upper()))
+                creator = content[position - length : position].strip(b" \0").upper()
+                if (usual := _USUAL_BLOCKS.get((group, creator))) is not None:
+                    into.setdefault("PrivateCreator", (b"LO", creator, self.order))
                 if usual is not None and usual != element:
                     moved_blocks[group << 8 | element] = group << 8 | usual
                     moved_blocks.setdefault(group << 8 | usual, 0)

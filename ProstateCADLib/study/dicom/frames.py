@@ -146,7 +146,7 @@ def _acquired_pixel_mm(frame: Frame) -> tuple[float, float] | None:
         return None
     height_mm, width_mm = frame.shape[0] * spacing[0], frame.shape[1] * spacing[1]
     frequency_mm, phase_mm = (height_mm, width_mm) if direction == "ROW" else (width_mm, height_mm)
-    if vendors.vendor(elements) == "GE":
+    if vendors.made_by(elements, "GE"):
         # GE pads the image to a square, and counts phase steps as if all of it had been acquired.
         return frequency_mm / frequency_steps, frequency_mm / phase_steps
     phase_mm = min(phase_mm, frequency_mm * (elements.number("PercentPhaseFieldOfView") or 1000) / 100)

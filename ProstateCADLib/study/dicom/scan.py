@@ -14,7 +14,7 @@ from ProstateCADLib.study.dicom.frames import Frame, pixel_fault, read_frames, r
 from ProstateCADLib.study.dicom.stacks import stack_frames
 from ProstateCADLib.study.files import DamagedFile, StudyFile, damaged
 from ProstateCADLib.study.kinds import flavour
-from ProstateCADLib.study.limits import MAX_FRAMES, check_limit
+from ProstateCADLib.study.limits import MAX_FRAMES, MAX_SERIES, check_limit
 from ProstateCADLib.study.series import Kind, Series
 
 _DAY_S = 86_400
@@ -46,6 +46,7 @@ def scan_dicom(files: list[StudyFile], progress: Progress) -> tuple[list[Series]
 
     images = [header for headers in by_series.values() for header in headers if _is_image(header)]
     _check_one_patient([header.elements for header in images])
+    check_limit("The study", len(by_series), MAX_SERIES, "series")
     frames = {id(header): read_frames(header) for header in images if _is_scanner_image(header.elements)}
     _unwrap_midnight([frame for of_file in frames.values() for frame in of_file])
     return [part for headers in by_series.values() for part in _read_series(headers, frames)], strays
@@ -113,6 +114,7 @@ def _read_series(headers: list[Header], frames_of: dict[int, list[Frame]]) -> li
         modality = elements.text("Modality")
         evidence = "no position or colour images" if modality in _IMAGE_MODALITIES else f"modality {modality}"
         return [replace(series, kind=Kind.OTHER, evidence=evidence, fault=fault)]
+    check_limit(series.label, len(parts), MAX_SERIES, "different planes or sizes")
     stacks = [stack_frames(replace(series, protocol=read_protocol(frames[0])), frames) for frames in parts]
     return [replace(stack, fault=fault or stack.fault) for stack in stacks]
 

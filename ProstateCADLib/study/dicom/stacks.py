@@ -79,8 +79,9 @@ def _by_position(frames: list[Frame], normal: Array) -> list[list[Frame]]:
 
 def _settle_b_values(frames: list[Frame]) -> None:
     if any(frame.b_value for frame in frames):
-        if vendors.vendor(frames[0].elements) in ("GE", "Canon") and all(frame.b_value != 0 for frame in frames):
-            for frame in frames:  # these two leave the element out of their unweighted images
+        omits_zero = any(vendors.made_by(frames[0].elements, vendor) for vendor in ("GE", "Canon"))
+        if omits_zero and all(frame.b_value != 0 for frame in frames):
+            for frame in frames:
                 frame.b_value = frame.b_value or 0.0
         _merge_close_values(frames, "b_value")
 
@@ -100,12 +101,15 @@ def _settings(frame: Frame) -> tuple[float, ...]:
 
 
 def _acquisition_order(frame: Frame) -> tuple[float, ...]:
-    acquired, delay, _ = frame.clocks_s
-    return *_settings(frame), frame.phase, acquired or 0, delay or 0, frame.instance, frame.index
+    acquired, delay, written = (clock or 0 for clock in frame.clocks_s)
+    run = frame.elements.number("AcquisitionNumber") or 0
+    return *_settings(frame), frame.phase, acquired, delay, run, frame.instance, frame.index, written
 
 
 def _without_copies(frames: list[Frame], decoder: FrameDecoder) -> list[Frame]:
     """A copy may have been given a new UID, and different images may have been given the same one."""
+    if len(frames) == 1:
+        return frames
     kept: dict[tuple[float, ...], list[Frame]] = {}
     for frame in frames:
         twins = kept.setdefault(_acquisition_order(frame), [])

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from functools import lru_cache
 
 from ProstateCADLib.study.dicom.elements import Elements
 from ProstateCADLib.study.words import names_diffusion
@@ -9,13 +10,28 @@ from ProstateCADLib.study.words import names_diffusion
 _GE_B_VALUE_OFFSET = 1_000_000_000
 _SIEMENS_SEQUENCE_B_VALUE = re.compile(r"(?:ep|re|ez)_?b(\d+)(?![\d_])")
 _CANON_COMMENT_B_VALUE = re.compile(r"\bb=(\d+(?:\.\d+)?)")
-_VENDORS = {"SIEMENS": "Siemens", "PHILIPS": "Philips", "GE": "GE", "CANON": "Canon", "TOSHIBA": "Canon", "UIH": "UIH"}
+_VENDORS = {
+    "Siemens": "SIEMENS",
+    "Philips": "PHILIPS",
+    "GE": r"GE\b|GEMS|GENERAL EL",
+    "Canon": "CANON|TOSHIBA",
+    "UIH": "UIH",
+}
 
 
-def vendor(elements: Elements) -> str:
-    """Empty if de-identification took the name; every vendor's private elements are then believed."""
-    name = elements.text("Manufacturer").upper()
-    return next((vendor for start, vendor in _VENDORS.items() if name.startswith(start)), "")
+def made_by(elements: Elements, vendor: str) -> bool:
+    """By its manufacturer or the creator of its private elements; de-identification may have taken either."""
+    return vendor in _vendors(elements.text("Manufacturer"), elements.text("PrivateCreator"))
+
+
+def _may_be_by(elements: Elements, vendor: str) -> bool:
+    vendors = _vendors(elements.text("Manufacturer"), elements.text("PrivateCreator"))
+    return vendor in vendors or not vendors
+
+
+@lru_cache(maxsize=64)
+def _vendors(*names: str) -> frozenset[str]:
+    return frozenset(vendor for vendor, start in _VENDORS.items() for name in names if re.match(start, name.upper()))
 
 
 def b_value(elements: Elements) -> float | None:
@@ -28,23 +44,23 @@ def b_value(elements: Elements) -> float | None:
 
 
 def _private_b_value(elements: Elements) -> float | None:
-    maker = vendor(elements)
-    if maker in ("GE", "") and (value := elements.number("GEBValue")) is not None:
+    if _may_be_by(elements, "GE") and (value := elements.number("GEBValue")) is not None:
         # Other GE sequences keep other things in this element.
         sequence = elements.text("ScanningSequence")
         if "EP" in sequence or not sequence or names_diffusion(elements.text("SeriesDescription")):
             return value % _GE_B_VALUE_OFFSET
-    if maker in ("Philips", "") and (value := elements.number("PhilipsBValue")) is not None:
+    if _may_be_by(elements, "Philips") and (value := elements.number("PhilipsBValue")) is not None:
         return value
-    if maker in ("Siemens", ""):
+    if _may_be_by(elements, "Siemens"):
         if (value := elements.number("SiemensBValue")) is not None:
             return value
         if found := _SIEMENS_SEQUENCE_B_VALUE.search(sequence_name(elements)):
             return float(found[1])
-        return _siemens_header_b_value(elements)
-    if maker == "Canon" and (found := _CANON_COMMENT_B_VALUE.search(elements.text("ImageComments"))):
+        if (value := _siemens_header_b_value(elements)) is not None:
+            return value
+    if _may_be_by(elements, "Canon") and (found := _CANON_COMMENT_B_VALUE.search(elements.text("ImageComments"))):
         return float(found[1])
-    return elements.number("UIHBValue") if maker == "UIH" else None
+    return elements.number("UIHBValue") if made_by(elements, "UIH") else None
 
 
 def _siemens_header_b_value(elements: Elements) -> float | None:
@@ -75,7 +91,7 @@ def rescale(elements: Elements) -> tuple[float, float]:
 
 def signal_scale(elements: Elements, slope: float) -> float | None:
     """Philips: signal = shown value / (rescale slope × scale slope) (Chenevert et al., Transl Oncol 2014)."""
-    scale_slope = elements.number("PhilipsScaleSlope") if vendor(elements) in ("Philips", "") else None
+    scale_slope = elements.number("PhilipsScaleSlope") if _may_be_by(elements, "Philips") else None
     return 1 / (slope * scale_slope) if scale_slope and scale_slope > 0 else None
 
 
@@ -85,6 +101,6 @@ def image_type(elements: Elements) -> frozenset[str]:
     terms = [own, elements.text("ImageType"), elements.text("SiemensImageType"), elements.text("ComplexImageComponent")]
     if elements.text("AcquisitionContrast") == "DIFFUSION":
         terms.append("DIFFUSION")
-    if vendor(elements) == "GE" and elements.number("GEComponent") in (1, 2, 3):
+    if made_by(elements, "GE") and elements.number("GEComponent") in (1, 2, 3):
         terms.append("PHASE")
     return frozenset(term.strip() for term in "\\".join(terms).upper().split("\\")) - {""}
