@@ -145,4 +145,4 @@ def _cell_text(name: str, cell: Any) -> str:
         return "<0.0001" if cell < 1e-4 else f"{cell:.4f}"
     if "threshold" in name:
         return f"{cell:.6g}"
-    return f"{cell:.1f}" if abs(cell) >= 100 else f"{cell:.2e}" if 0 < abs(cell) < 1e-3 else f"{cell:.3f}"
+    return f"{cell:.1f}" if abs(cell) >= 100 else f"{cell:.5f}" if 0 < abs(cell) < 0.005 else f"{cell:.3f}"

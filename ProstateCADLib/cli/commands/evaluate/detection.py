@@ -1,0 +1,75 @@
+"""FROC, average precision and patient AUROC by PI-CAI's rules; voxel, grid and biopsy-point ROC; calibration.
+
+TRUTH is a cohort, a folder of lesion masks, one mask, or a table of biopsies. PREDICTION is a folder of `analyze`
+outputs, a folder of detection maps, or one of either. Cases are paired by name.
+"""
+
+import argparse
+from pathlib import Path
+
+from ProstateCADLib.cli.commands.evaluate._arguments import add_bootstrap, add_case_options, count, fraction
+from ProstateCADLib.cli.commands.evaluate._output import Report, add_report_options, check_output, report
+from ProstateCADLib.cli.options import positive_number
+from ProstateCADLib.cli.progress_bar import progress_bar
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("truth", type=Path, metavar="TRUTH")
+    parser.add_argument("prediction", type=Path, nargs="?", metavar="PREDICTION", help="default: the folder TRUTH")
+    parser.add_argument("--min-iou", type=fraction, default=0.1, metavar="F", help="that makes a hit (default: 0.1)")
+    parser.add_argument(
+        "--min-grade", type=count, metavar="N", help="the least value of a lesion (default: 2 in a cohort, else 1)"
+    )
+    parser.add_argument(
+        "--threshold", type=positive_number, metavar="T", help="make candidates from the probability map at this level"
+    )
+    parser.add_argument("--grid", type=positive_number, default=3.0, metavar="MM", help="of the grid ROC (default: 3)")
+    parser.add_argument("--whole-image", action="store_true", help="take the voxel and grid ROC outside the gland too")
+    parser.add_argument("--disputed", action="store_true", help="keep the cases that the cohort marks as disputed")
+    biopsies = parser.add_argument_group("biopsies")
+    biopsies.add_argument(
+        "--biopsies", type=Path, metavar="TABLE", help="case, truth or grade, and x, y, z in LPS mm or sector"
+    )
+    biopsies.add_argument(
+        "--radius", type=positive_number, default=3.0, metavar="MM", help="round a point (default: 3)"
+    )
+    biopsies.add_argument("--by-sector", action="store_true", help="match by sector even if the table has positions")
+    biopsies.add_argument(
+        "--cutoffs", type=positive_number, nargs="+", default=[], metavar="T", help="scores to mark on the ROC"
+    )
+    add_case_options(parser)
+    add_bootstrap(parser)
+    add_report_options(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    from ProstateCADLib.cli.commands.evaluate._detection_report import add_biopsies, detection_report
+    from ProstateCADLib.evaluation.detection.biopsies import TABLE_SUFFIXES, evaluate_biopsies
+    from ProstateCADLib.evaluation.detection.cohort import Rules, evaluate_detection
+
+    check_output(options)
+    prediction = options.prediction or options.truth
+    shared = {"common": options.common, "samples": options.bootstrap, "seed": options.seed}
+    with progress_bar() as progress:
+        if options.truth.suffix.lower() in TABLE_SUFFIXES:
+            content, table = Report(), options.truth
+        else:
+            rules = Rules(options.min_iou, options.min_grade, options.threshold, options.grid, options.whole_image)
+            result = evaluate_detection(
+                options.truth,
+                prediction,
+                rules,
+                disputed=options.disputed,
+                workers=options.workers,
+                progress=progress,
+                **shared,
+            )
+            content, table = detection_report(result, options.grid), options.biopsies
+            shared["normal_scores"] = {case.case: case.score for case in result.cases if not case.positive}
+            shared["only"] = [case.case for case in result.cases]
+        if table:
+            at_biopsies = evaluate_biopsies(
+                table, prediction, by_sector=options.by_sector, radius_mm=options.radius, progress=progress, **shared
+            )
+            add_biopsies(content, at_biopsies, options.cutoffs)
+    report(options, content)

@@ -1,0 +1,52 @@
+"""The headings that users' tables may give to the columns of an evaluation."""
+
+import re
+
+from ProstateCADLib.tables import Table, name_key
+
+ALIASES = {
+    "case": ["case id", "study id", "exam", "patient", "patient id", "ProxID", "subject", "subject id", "id"],
+    "patient": ["patient id", "subject", "subject id"],
+    "truth": [
+        *["ground truth", "label", "y true", "outcome", "significant", "ClinSig", "csPCa", "case csPCa", "cancer"],
+        *["malignant", "disease", "diseased", "status", "class", "reference", "histopathology", "y"],
+    ],
+    "grade": ["isup", "grade group", "isup grade", "ggg"],
+    "reader": ["reader id", "rater", "observer", "radiologist"],
+    "modality": ["modality id", "treatment", "test", "arm", "condition", "session", "method", "mode"],
+    "rating": ["score", "PI-RADS", "confidence", "probability"],
+    "lesion": ["lesion id"],
+    "sector": ["sub-region", "region", "location"],
+    "experience": ["experience level", "reader experience"],
+    "time": ["reading time", "time s", "reading time s", "seconds", "time min", "reading time min", "minutes"],
+    "biopsy": ["biopsy decision", "would biopsy", "recommend biopsy"],
+    "position": ["pos", "position lps mm", "centre lps mm"],
+}
+SIGNIFICANT_GRADE = 2
+
+_SECTOR_WORDS = {"r": "right", "rt": "right", "l": "left", "lt": "left", "basal": "base", "apical": "apex"}
+_SECTOR_WORDS |= {"middle": "mid", "midgland": "mid", "afs": "as", "afms": "as"}
+
+
+def sector_key(name: str) -> str:
+    """One spelling for a sub-region, whatever the order and case of its words: 'R mid PZpl' is 'PZpl right mid'."""
+    return " ".join(sorted(_SECTOR_WORDS.get(word, word) for word in re.findall(r"[^\W_]+", name.casefold())))
+
+
+def labels(table: Table, name: str, *, allow_missing: bool = False) -> list[str]:
+    """A column of names, in which 'CAD' and 'cad' are one name, spelt as it is first."""
+    spelling: dict[str, str] = {}
+    return [spelling.setdefault(cell.casefold(), cell) for cell in table.text(name, allow_missing=allow_missing)]
+
+
+def significance(table: Table) -> list[bool]:
+    """The truth column or, failing that, whether the ISUP grade group is significant."""
+    if "truth" in table or "grade" not in table:
+        return table.flags("truth")
+    return [grade >= SIGNIFICANT_GRADE for grade in table.numbers("grade")]
+
+
+def is_identifier(heading: str) -> bool:
+    """Whether a column names its rows, and so is no measurement even if it holds numbers."""
+    names = {"", "case", "lesion", "target", "index", "fid", "fold", "row", "no", *map(name_key, ALIASES["case"])}
+    return name_key(heading) in names or bool(re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", heading))

@@ -1,0 +1,1 @@
+"""How well a detector finds lesions and patients: by PI-CAI's rules, voxel by voxel, and at biopsy points."""

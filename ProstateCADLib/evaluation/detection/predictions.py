@@ -1,0 +1,49 @@
+"""A detector's output for one case: a folder from `analyze`, a detection map or a probability map."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.evaluation.cases import beside, is_named
+from ProstateCADLib.grids import Array
+
+
+@dataclass(frozen=True)
+class Prediction:
+    regions: Path
+    """Not zero in the candidates."""
+    scores: Path
+    """The same file, unless a probability map lies beside it."""
+    case_score: float | None = None
+    sectors: tuple[tuple[str, float], ...] | None = None
+    """The sector and score of each lesion in result.json."""
+
+
+def find_prediction(file: Path) -> Prediction:
+    scores = beside(file, "probability") or file
+    if not (is_named(file, "lesions") or is_named(file, "probability")):
+        return Prediction(file, scores)
+    regions, result = beside(file, "lesions") or file, file.with_name("result.json")
+    if not result.is_file():
+        return Prediction(regions, scores)
+    try:
+        stored = json.loads(result.read_text(encoding="utf-8"))
+        sectors = tuple(
+            (str(one["sector"]), float(one["score"])) for one in stored.get("lesions", ()) if "sector" in one
+        )
+        case_score = float(stored["case_score"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{result} is not a whole result ({error!r}). Analyse the study again.") from error
+    if not np.isfinite(case_score):
+        raise InputError(f"{result} has no case score. Analyse the study again.")
+    return Prediction(regions, scores, case_score, sectors)
+
+
+def detection_map(regions: Array, scores: Array, threshold: float | None) -> Array:
+    """The scores, kept only in the candidates: the regions or, given a threshold, all that reaches it."""
+    if threshold is not None:
+        return np.where(scores >= threshold, scores, 0)
+    return np.where(regions != 0, np.maximum(scores, np.finfo(np.float32).tiny), 0)

@@ -1,0 +1,1 @@
+"""Figures of the evaluations. Each function returns a matplotlib Figure, and needs no display."""
