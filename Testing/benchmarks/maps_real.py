@@ -36,6 +36,7 @@ def ktrans():
             shutil.copy(path, folder)
         for name, options in {
             "defaults": {},
+            "--no-motion-correction": {"correct_motion": False},
             "--tofts": {"settings": MapSettings(extended_tofts=False)},
             "--dce-tr 2.25": {"settings": MapSettings(dce_repetition_time_ms=2.25)},
         }.items():

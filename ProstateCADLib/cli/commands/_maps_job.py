@@ -9,10 +9,12 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.maps.input_function import read_input_function
-from ProstateCADLib.maps.map_set import MapSet
+from ProstateCADLib.maps.map_set import Map, MapSet
 from ProstateCADLib.maps.settings import GROUPS, MapSettings
 from ProstateCADLib.maps.study_maps import References, study_maps
 from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.registration.coil import correct_coil
+from ProstateCADLib.registration.motion import Motion, align_echoes, correct_dce_motion
 from ProstateCADLib.segmentation.zones import segment_zones
 from ProstateCADLib.study.masks import read_mask, read_zones
 from ProstateCADLib.study.reader import read_study
@@ -29,6 +31,8 @@ class MapsRequest:
     muscle: Path | None = None
     benign: Path | None = None
     input_function: Path | None = None
+    correct_motion: bool = True
+    endorectal_coil: bool = False
 
     @property
     def required(self) -> set[str]:
@@ -60,9 +64,21 @@ def make_maps(request: MapsRequest, progress: Progress = silent) -> MapSet:
         read_mask(request.benign, grid) if request.benign else None,
         plasma,
     )
-    return study_maps(
-        study, settings, references, groups=groups, required=request.required, progress=portion(progress, 0.3, 1)
+    gland = None if zones is None else zones > 0
+    corrections: dict[str, Any] = {"motion": request.correct_motion, "endorectal_coil": request.endorectal_coil}
+    if request.correct_motion:
+        study, corrections["largest_movement_mm"] = _without_motion(study, gland, portion(progress, 0.3, 0.5))
+    coil_maps = {}
+    if request.endorectal_coil:
+        if study.t2w is None or gland is None:
+            raise InputError("The coil correction needs a T2W and the prostate's outline. Give --t2w or --zones.")
+        coil = correct_coil(study.t2w, gland)
+        study = replace(study, t2w=coil.image)
+        coil_maps = {"t2w_coil": Map(coil.image, "signal"), "coil_sensitivity": Map(coil.sensitivity, "ratio")}
+    found = study_maps(
+        study, settings, references, groups=groups, required=request.required, progress=portion(progress, 0.5, 1)
     )
+    return replace(found, maps={**found.maps, **coil_maps}, settings={**found.settings, "corrections": corrections})
 
 
 def summary(description: Mapping[str, Any]) -> str:
@@ -106,3 +122,17 @@ def _zones(study: Study, path: Path | None, progress: Progress) -> tuple[sitk.Im
     except InputError as error:
         return None, (str(error),)
     return found.labels, found.warnings
+
+
+def _without_motion(study: Study, gland: sitk.Image | None, progress: Progress) -> tuple[Study, dict[str, float]]:
+    """The study with its phases and echoes aligned, and how far each series had moved."""
+    motions: dict[str, Motion] = {}
+    if len(study.echoes) > 1:
+        aligned = align_echoes(study.echoes, gland, progress=portion(progress, 0, 0.2))
+        study, motions["echoes"] = replace(study, echoes=aligned.echoes), aligned.motion
+    if study.dce:
+        corrected = correct_dce_motion(study.dce, gland, progress=portion(progress, 0.2, 1))
+        study, motions["dce"] = replace(study, dce=corrected.dce), corrected.motion
+    warnings = (warning for motion in motions.values() for warning in motion.warnings)
+    largest = {role: round(max(one.movement_mm for one in motion.registrations), 1) for role, motion in motions.items()}
+    return replace(study, warnings=(*study.warnings, *warnings)), largest

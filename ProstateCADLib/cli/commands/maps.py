@@ -17,6 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "OUT", "the folder for the maps and maps.json")
     parser.add_argument("--only", type=_groups, metavar="GROUP,...", help=f"some of: {', '.join(GROUPS)}")
     parser.add_argument("--zones", type=Path, metavar="FILE", help="your own outline: 1 peripheral, 2 transition zone")
+    parser.add_argument("--no-motion-correction", action="store_true", help="leave DCE phases and echoes as they lie")
+    parser.add_argument("--endorectal-coil", action="store_true", help="divide the coil's profile out of the T2W")
     parser.set_defaults(**vars(MapSettings()))
 
     def number(flag: str, name: str, low: float, high: float, text: str) -> None:
@@ -67,6 +69,8 @@ def run(options: argparse.Namespace) -> None:
         muscle=options.muscle,
         benign=options.benign,
         input_function=options.aif,
+        correct_motion=not options.no_motion_correction,
+        endorectal_coil=options.endorectal_coil,
     )
     with progress_bar() as progress:
         found = make_maps(request, portion(progress, 0, 0.85))
