@@ -3,11 +3,10 @@
 from functools import cache
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from ProstateCADLib.grids import Array
 
-_FEW_POINTS = 500
+_FEW_POINTS = 100
 _CORNERS = ((0, 0, 0), (0, 0, 1), (0, 1, 1), (0, 1, 0), (1, 0, 0), (1, 0, 1), (1, 1, 1), (1, 1, 0))
 _EDGES = ((0, 1), (1, 2), (2, 3), (3, 0), (4, 5), (5, 6), (6, 7), (7, 4), (0, 4), (1, 5), (2, 6), (3, 7))
 
@@ -67,7 +66,7 @@ def diameter(padded: Array, spacing: Array, across: int | None = None) -> float:
         vertices = np.diff(padded, axis=edge_axis)
         # A vertex between two others on a line cannot end a diameter, which leaves few to compare.
         for axis in axes:
-            if axis != across and np.count_nonzero(vertices) > _FEW_POINTS / 5:
+            if axis != across and np.count_nonzero(vertices) > _FEW_POINTS:
                 vertices = _outermost(vertices, axis)
         found.append(np.argwhere(vertices) + np.eye(padded.ndim)[edge_axis] / 2)
     points = np.concatenate(found) * spacing
@@ -79,10 +78,14 @@ def diameter(padded: Array, spacing: Array, across: int | None = None) -> float:
 
 
 def _longest_square(points: Array) -> float:
-    if len(points) > _FEW_POINTS:  # comparing all would take memory in the square of the number
-        points = points[ConvexHull(points, qhull_options="QJ").vertices]
+    points = points - points.sum(axis=0) / len(points)
     squares = np.einsum("ij,ij->i", points, points)
-    return float((squares[:, None] + squares - 2 * points @ points.T).max())
+    if len(points) > _FEW_POINTS:  # a point near the middle cannot beat the longest line from the outermost one
+        radii = np.sqrt(squares)
+        far = radii + radii.max() >= 0.999 * np.linalg.norm(points - points[radii.argmax()], axis=1).max()
+        points, squares = points[far], squares[far]
+    blocks = (slice(start, start + _FEW_POINTS) for start in range(0, len(points), _FEW_POINTS))
+    return float(max((squares[rows, None] + squares - 2 * points[rows] @ points.T).max() for rows in blocks))
 
 
 def _outermost(marks: Array, axis: int) -> Array:

@@ -131,7 +131,13 @@ def with_missing_as_nan(role: str, image: sitk.Image) -> sitk.Image:
 
 
 def on_t2w(images: Mapping[str, sitk.Image], role: str) -> sitk.Image:
-    return resample(with_missing_as_nan(role, images[role]), images["t2w"], outside=np.nan)
+    """Interpolated from the voxels that have a value, and NaN where most of the neighbourhood has none."""
+    image, grid = images[role], images["t2w"]
+    values = to_array(with_missing_as_nan(role, image))
+    known = np.isfinite(values)
+    terms = np.where(known, values, 0), known.astype(np.float32)
+    total, weight = (to_array(resample(image_like(term, image), grid)) for term in terms)
+    return image_like(total / np.where(weight >= 0.5, weight, np.nan), grid)
 
 
 def _require(images: Mapping[str, sitk.Image], roles: Sequence[str]) -> None:

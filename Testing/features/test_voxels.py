@@ -35,7 +35,7 @@ def test_only_the_named_features_are_computed(monkeypatch):
     every = maps(log_sigmas_mm=[1.0])
     monkeypatch.setattr(glcm, "maximal_correlation", None)
     monkeypatch.setattr(glcm, "Histogram", None)
-    monkeypatch.setattr(sizes, "connected_components", None)
+    monkeypatch.setattr(sizes, "_first_connected", None)
     names = ("log-sigma-1-0-mm-3D_glcm_Contrast", "original_glrlm_RunEntropy")
     few = maps(*names)
     assert few.names == names

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from ProstateCADLib.features.texture.patches import Patches, Step, as_rows, ends
 from ProstateCADLib.features.texture.samples import Histogram, Sample, side_by_side
@@ -86,22 +84,29 @@ def _has_extent(patches: Patches, step: Step) -> Array:
 
 def zones(patches: Patches) -> Iterator[SizedItems]:
     levels = patches.levels
-    voxels = np.arange(levels.size, dtype=np.int32)
-    links = [np.zeros((2, 0), np.int32)]
+    starts, stops = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)]
     for step in patches.steps():
         here, there = ends(step)
         joined = np.zeros(levels.shape, bool)
         joined[here] = (levels[here] == levels[there]) & patches.inside[here]
-        starts = np.flatnonzero(joined).astype(np.int32)
-        links.append(np.stack([starts, starts + int(np.dot(step, joined.strides[:3]))]))
-    starts, stops = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(len(starts)), (starts, stops)), shape=(levels.size, levels.size))
-    zone_count, zone_of = connected_components(graph, directed=False)
-    member = np.empty(zone_count, np.intp)  # any one voxel stands for its zone
-    member[zone_of] = voxels
-    sizes = np.zeros(levels.shape, np.int32)
-    sizes.ravel()[member] = np.bincount(zone_of)
+        starts.append(np.flatnonzero(joined))
+        stops.append(starts[-1] + np.dot(step, joined.strides[:3]))
+    first_voxels = _first_connected(levels.size, np.concatenate(starts), np.concatenate(stops))
+    sizes = np.bincount(first_voxels, minlength=levels.size).reshape(levels.shape)
     yield SizedItems(Sample.of(patches.inside & (sizes > 0), levels, sizes))
+
+
+def _first_connected(count: int, starts: Array, stops: Array) -> Array:
+    """For each node, the lowest that links lead to. SciPy's graph module takes longer to load than a region to do."""
+    roots = np.arange(count)
+    while len(starts):
+        np.minimum.at(roots, np.maximum(starts, stops), np.minimum(starts, stops))
+        while not np.array_equal(further := roots.take(roots), roots):
+            roots = further
+        starts, stops = roots.take(starts), roots.take(stops)
+        apart = np.flatnonzero(starts != stops)
+        starts, stops = starts.take(apart), stops.take(apart)
+    return roots
 
 
 def dependences(patches: Patches) -> Iterator[SizedItems]:
