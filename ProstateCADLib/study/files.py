@@ -86,7 +86,7 @@ def plain_file(path: str | Path, name: str | None = None) -> StudyFile:
     path = Path(path)
     if not path.is_file():
         raise InputError(f"{path} {'is a folder, not a file' if path.is_dir() else 'does not exist'}. Check the path.")
-    return StudyFile(_printable(name or str(path)), path.stat().st_size, partial(_open_bytes, str(path)), str(path))
+    return StudyFile(printable(name or str(path)), path.stat().st_size, partial(_open_bytes, str(path)), str(path))
 
 
 @contextmanager
@@ -110,7 +110,7 @@ def _walk(root: Path) -> Iterator[StudyFile]:
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    name = prefix + _printable(entry.name)
+                    name = prefix + printable(entry.name)
                     if _is_hidden(entry.name):
                         continue
                     if entry.is_dir():
@@ -157,10 +157,11 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
+    """Without the stand-ins that Python keeps for bytes that are not UTF-8."""
     return name.encode(errors="replace").decode()
 
 
 def _suits_itk(path: str) -> bool:
     """ITK takes only valid UTF-8, and on Windows some of its readers take only the local code page."""
-    return path.isascii() or (os.name != "nt" and _printable(path) == path)
+    return path.isascii() or (os.name != "nt" and printable(path) == path)

@@ -13,7 +13,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, to_array
-from ProstateCADLib.study.files import READ_ERRORS, StudyFile, damaged, plain_file
+from ProstateCADLib.study.files import READ_ERRORS, StudyFile, damaged, plain_file, printable
 from ProstateCADLib.study.limits import MAX_FILE_BYTES, MAX_STUDY_VOXELS, MAX_VOLUME_VOXELS, check_limit
 from ProstateCADLib.study.series import Grid
 
@@ -26,6 +26,7 @@ _READERS = {
     ".mhd": "MetaImageIO",
 }
 _CHUNK_BYTES = 2**20
+_METAIMAGE_LINE = re.compile(rb"[^=\0]{1,200}=[^\0]*")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def read_volume_header(file: StudyFile) -> VolumeHeader:
         raise damaged(file.name, "its voxel size or position is not a number")
     if not np.allclose(direction.T @ direction, np.eye(3), atol=0.02):
         raise InputError(f"{file.name} has axes that are not at right angles. Resample it on to a regular grid.")
-    metadata = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    metadata = {key: printable(reader.GetMetaData(key)) for key in reader.GetMetaDataKeys() if key.isascii()}
     return VolumeHeader(grid, math.prod(size[3:]) * reader.GetNumberOfComponents(), metadata)
 
 
@@ -73,7 +74,7 @@ def read_voxels(file: StudyFile, header: VolumeHeader) -> Array:
         reader = _reader(file, path)
         if reader.GetImageIO() == "NiftiImageIO":
             _check_whole_nifti(file, header)
-        elif volume_suffix(file.name) == ".mha":
+        elif reader.GetImageIO() == "MetaImageIO":
             _check_whole_metaimage(file)
         try:
             image = reader.Execute()
@@ -91,6 +92,8 @@ def _reader(file: StudyFile, path: Path) -> sitk.ImageFileReader:
     if not (suffix := volume_suffix(file.name)):
         raise InputError(f"{file.name} is not a volume file. Give one of these: {', '.join(_READERS)}.")
     check_limit(file.name, file.size, MAX_FILE_BYTES, "bytes")
+    if _READERS[suffix] == "MetaImageIO":
+        _check_metaimage_header(file)
     reader = sitk.ImageFileReader()
     reader.SetImageIO(_READERS[suffix])
     reader.SetFileName(str(path))
@@ -121,16 +124,31 @@ def _check_whole_nifti(file: StudyFile, header: VolumeHeader) -> None:
         raise damaged(file.name, f"it has {present:,} of {needed:,} bytes")
 
 
+def _check_metaimage_header(file: StudyFile) -> None:
+    """ITK's parser can crash the process on a garbled header."""
+    text, found, _ = file.read(_CHUNK_BYTES).partition(b"ElementDataFile")
+    dimensions = re.search(rb"^\s*NDims\s*=\s*[2-5]\s*$", text, re.MULTILINE)
+    if not (
+        found and dimensions and all(_METAIMAGE_LINE.fullmatch(line) for line in text.splitlines() if line.strip())
+    ):
+        raise damaged(file.name, "its header cannot be read")
+
+
 def _check_whole_metaimage(file: StudyFile) -> None:
     """ITK passes over errors in a compressed MetaImage."""
     head = file.read(_CHUNK_BYTES)
-    start = re.search(rb"ElementDataFile\s*=\s*LOCAL\r?\n", head, re.IGNORECASE)
-    if not start or not re.search(rb"CompressedData\s*=\s*T", head[: start.start()], re.IGNORECASE):
+    place = re.search(rb"ElementDataFile\s*=\s*([^\r\n\0]{0,80})\r?\n?", head)
+    if not place or not re.search(rb"CompressedData\s*=\s*T", head[: place.start()], re.IGNORECASE):
         return
+    start = place.end()
+    if place[1].strip().upper() != b"LOCAL":
+        if not (voxels := file.beside(place[1].strip().decode(errors="replace"))):
+            return
+        file, start = voxels, 0
     inflater, total = zlib.decompressobj(zlib.MAX_WBITS | 32), 0
     try:
         with file.open() as stream:
-            stream.read(start.end())
+            stream.read(start)
             while not inflater.eof and (chunk := stream.read(_CHUNK_BYTES // 64)):
                 total += len(inflater.decompress(chunk))
                 check_limit(file.name, total, MAX_FILE_BYTES, "unpacked bytes or more")

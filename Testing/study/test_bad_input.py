@@ -236,3 +236,9 @@ def test_input_past_each_limit_is_refused_under_a_memory_cap(tmp_path):
     )
     assert done.stdout.splitlines()[-1] == "2 2 2 2 2 2", done.stderr
     assert done.stderr.count("is too large") == 6, done.stderr
+
+
+def test_a_garbled_metaimage_header_does_not_reach_itk(tmp_path):
+    path = write_volumes(tmp_path, ".mha", t2w=SCAN.t2w()) / "t2w.mha"
+    path.write_bytes(path.read_bytes().replace(b"NDims = 3", b"NDims =93"))
+    assert "t2w.mha is truncated or corrupt" in refusal(tmp_path)

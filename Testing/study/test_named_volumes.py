@@ -207,3 +207,11 @@ def test_wild_values_in_the_air_do_not_change_the_adc_unit():
     voxels[:, :8] = 32767
     study = assemble_study(Study(adc=image_like(voxels, SCAN.blank())))
     assert (at_lesion(study.adc), study.warnings) == (700, ())
+
+
+def test_a_diffusion_nrrd_scales_its_b_value_by_each_gradient(tmp_path):
+    image = sitk.Compose([SCAN.dwi(b) for b in (0, 250, 1000)])
+    image.SetMetaData("DWMRI_b-value", "1000")
+    for n, gradient in enumerate(["0 0 0", "0 0.5 0", "0.6 0 0.8"]):
+        image.SetMetaData(f"DWMRI_gradient_{n:04d}", gradient)
+    assert list(read_study(write_volumes(tmp_path, ".nrrd", frames=image)).dwi) == [0, 250, 1000]
