@@ -19,12 +19,12 @@ from ProstateCADLib.registration.transforms import carry, chain, to_transform
 
 _SPACING_MM = 12.0
 _LEVELS = (
-    Level(blur_mm=1.5, spacing_mm=2.0, margin_mm=10.0, points=10000),
-    Level(blur_mm=0.8, spacing_mm=1.2, margin_mm=10.0, points=30000),
+    Level(blur_mm=1.5, spacing_mm=2.0, margin_mm=10.0, points=10000, edges=True),
+    Level(blur_mm=0.8, spacing_mm=1.2, margin_mm=10.0, points=30000, edges=True),
 )
-_BENDING = 2e-6
-_SHRINKING = 0.01
-_COST_BY_AXIS = np.array([1, 1, 5])
+_BENDING = 1e-6
+_SHRINKING = 0.03
+_COST_BY_AXIS = np.array([1, 1, 15])
 """Echo-planar distortion lies within the slice."""
 _MOST_DISPLACEMENT_MM = 12.0
 _LEAST_JACOBIAN = 0.3
@@ -84,7 +84,7 @@ def _fit_level(pair: Pair, level: Level, matrix: Array, grid: _Grid, start: Arra
         gradient = 2 * resistance - basis.T @ (forces.T @ linear)
         return float(np.vdot(coefficients, resistance)) - similarity, gradient.ravel()
 
-    found = descend(cost, start.ravel(), np.copy, longest_step_mm=2.0, tolerance_mm=0.02, iterations=60)
+    found = descend(cost, start.ravel(), np.copy, longest_step_mm=2.0, tolerance_mm=0.004, iterations=60)
     return found.reshape(-1, 3)
 
 

@@ -57,7 +57,7 @@ def _score(fixed_values: Array, moving: Volume, points: Array, matrices: Array) 
     strides = np.array([moving.voxels[0].size, moving.voxels.shape[2], 1], np.int32)
     fixed_bins, moving_bins = (
         binned(fixed_values, fixed_values),
-        binned(moving.voxels, moving.sample(carry(matrices[0], points))[0]),
+        binned(moving.voxels, moving.sample(carry(matrices[0], points)).values[0]),
     )
     scores = []
     for start in range(0, len(matrices), _CHUNK):

@@ -6,11 +6,12 @@ import numpy as np
 
 from ProstateCADLib.grids import Array
 from ProstateCADLib.registration.region import Region
-from ProstateCADLib.registration.similarity import MutualInformation
+from ProstateCADLib.registration.similarity import EdgeAgreement, MutualInformation
 from ProstateCADLib.registration.transforms import carry
 from ProstateCADLib.registration.volume import Scan, Volume
 
 _FEWEST_POINTS = 200
+_EDGE_WEIGHT = 0.5
 
 
 class TooLittleOverlap(Exception):
@@ -24,6 +25,8 @@ class Level:
     margin_mm: float
     """How much of the gland's surroundings takes part."""
     points: int
+    edges: bool = False
+    """Whether edges count beside NMI. They sharpen its peak, and place it better where the contrasts differ most."""
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,19 @@ class Comparison:
     fixed_values: Array
     moving: Volume
     information: MutualInformation
+    edges: EdgeAgreement | None
+    moving_channels: Array | None
     coverage: float
     """The share of the fixed image's part of the region that the moving image reaches."""
 
     def __call__(self, moved: Array) -> tuple[float, Array]:
         """The similarity when `points` map to `moved`, and its gradient by each coordinate of those."""
-        values, gradients = self.moving.sample(moved)
-        similarity, slopes = self.information(values)
-        return similarity, gradients * slopes
+        samples = self.moving.sample(moved, self.moving_channels)
+        similarity, slopes = self.information(samples.values[0])
+        if self.edges is None:
+            return similarity, samples.gradient(slopes[None])
+        agreement, edge_slopes = self.edges(samples.values[1:])
+        return similarity + _EDGE_WEIGHT * agreement, samples.gradient(np.vstack([slopes, _EDGE_WEIGHT * edge_slopes]))
 
     def similarity(self, matrix: Array) -> float:
         return self(carry(matrix, self.points))[0]
@@ -71,7 +79,15 @@ def compare(pair: Pair, level: Level, *matrices: Array, skip: int = 0) -> Compar
         raise TooLittleOverlap
     moved = [carry(matrix, points) for matrix in matrices]
     fixed = pair.fixed.intensity.around(points, 2 * level.blur_mm).blurred(level.blur_mm, level.spacing_mm)
-    moving = pair.moving.intensity.around(np.hstack(moved), 6 * level.blur_mm).blurred(level.blur_mm, level.spacing_mm)
-    fixed_values = fixed.sample(points)[0]
-    information = MutualInformation(fixed_values, moving.sample(moved[0])[0], normalised=pair.normalised)
-    return Comparison(points, fixed_values, moving, information, float(usable.sum() / in_fixed))
+    moving = pair.moving.intensity.around(np.hstack(moved), 2 + 3 * level.blur_mm).blurred(
+        level.blur_mm, level.spacing_mm
+    )
+    with_edges = level.edges and pair.normalised
+    channels = moving.with_gradient() if with_edges else None
+    at_fixed = fixed.sample(points, fixed.with_gradient() if with_edges else None).values
+    at_moving = moving.sample(moved[0], channels).values
+    information = MutualInformation(at_fixed[0], at_moving[0], normalised=pair.normalised)
+    # Edges turn with the transform; within one level it changes too little to turn them again.
+    turn = np.linalg.inv(matrices[0][:3, :3]).T.astype(np.float32)
+    edges = EdgeAgreement(turn @ at_fixed[1:], at_moving[1:]) if with_edges else None
+    return Comparison(points, at_fixed[0], moving, information, edges, channels, float(usable.sum() / in_fixed))

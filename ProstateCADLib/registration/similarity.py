@@ -1,4 +1,4 @@
-"""Normalised mutual information (Leng, equations 3.7 and 3.10), smoothed so that it has a gradient."""
+"""How alike two images are: normalised mutual information (Leng, equations 3.7 and 3.10), and their edges."""
 
 import math
 
@@ -52,7 +52,10 @@ class _Axis:
 
 
 class MutualInformation:
-    """Compares the fixed image's values at some points with any values of the moving image at the same points."""
+    """Compares the fixed image's values at some points with any values of the moving image at the same points.
+
+    The histogram is smoothed, so that the similarity has a gradient.
+    """
 
     def __init__(self, fixed_values: Array, typical_moving_values: Array, *, normalised: bool = True) -> None:
         self._fixed, self._moving = _Axis(fixed_values), _Axis(typical_moving_values)
@@ -81,3 +84,23 @@ class MutualInformation:
         slopes = (np.diff(by_step) * (self._moving.scale / cells.size)).astype(np.float32).take(cells)
         slopes *= (position > 0) & (position < self._moving.steps - 1.002)
         return float(similarity), slopes
+
+
+class EdgeAgreement:
+    """Haber and Modersitzki's normalised gradient fields: the mean squared cosine between the images' edges."""
+
+    def __init__(self, fixed_gradients: Array, typical_moving_gradients: Array) -> None:
+        fixed, moving = ((gradients**2).sum(axis=0) for gradients in (fixed_gradients, typical_moving_gradients))
+        self._fixed, self._floor = fixed_gradients / np.sqrt(fixed + _noise_floor(fixed)), _noise_floor(moving)
+
+    def __call__(self, moving_gradients: Array) -> tuple[float, Array]:
+        """The agreement, and its derivative by each component of each moving gradient."""
+        along = np.einsum("an,an->n", self._fixed, moving_gradients)
+        share = along / (np.einsum("an,an->n", moving_gradients, moving_gradients) + self._floor)
+        slopes = (self._fixed - share * moving_gradients) * (share * (2 / share.size))
+        return float((along * share).mean(dtype=float)), slopes
+
+
+def _noise_floor(squared_gradients: Array) -> float:
+    """Edges weaker than this count for little."""
+    return float(np.median(squared_gradients) + 0.01 * squared_gradients.mean() + 1e-20)

@@ -12,7 +12,7 @@ from ProstateCADLib.registration.region import Region
 from ProstateCADLib.registration.transforms import carry
 
 _FILL_SIGMA_MM = 2.0
-_EVENING_SIGMA_MM = 5.0
+_EVENING_SIGMA_MM = 4.0
 
 
 @dataclass(frozen=True)
@@ -70,29 +70,49 @@ class Volume:
         flat = np.ravel_multi_index(tuple(np.rint(indices).astype(np.intp)), self.voxels.shape, mode="clip")
         return np.asarray(self.voxels.ravel().take(flat) * inside)
 
-    def sample(self, points: Array) -> tuple[Array, Array]:
-        """Trilinear values, and their gradients per millimetre. The border continues outwards unchanged."""
+    def sample(self, points: Array, channels: Array | None = None) -> "Samples":
+        """Trilinear values of the voxels, or of `channels` on the same grid. The border continues outwards."""
         _, rows, columns = self.voxels.shape
         free = carry(self.to_index, points)
         indices = np.clip(free, 0, np.array(self.voxels.shape, np.float32)[:, None] - np.float32(1.001))
         low = np.floor(indices)
-        along_z, along_y, along_x = indices - low
         z, y, x = low.astype(np.intp)
         offsets = np.add.outer(np.add.outer([0, 1], [0, columns]), [0, rows * columns])[..., None]
-        corners = self.voxels.ravel().take((z * rows + y) * columns + x + offsets)
+        flat = (self.voxels if channels is None else channels).reshape(-1, self.voxels.size)
+        corners = flat.take((z * rows + y) * columns + x + offsets, axis=1, mode="wrap")
+        return Samples(corners, indices - low, free == indices, self.to_index[:3, :3].astype(np.float32))
 
+    def with_gradient(self) -> Array:
+        """Four channels: the voxels, and their gradient along x, y and z of LPS."""
+        along_axes = np.gradient(self.voxels, *self.spacing.tolist())
+        return np.concatenate([self.voxels[None], np.tensordot(self.axes.astype(np.float32), along_axes, axes=1)])
+
+
+@dataclass(frozen=True)
+class Samples:
+    corners: Array
+    """The eight voxels around each point, shaped (channel, x, y, z, point)."""
+    fractions: Array
+    inside: Array
+    index_per_mm: Array
+
+    @cached_property
+    def values(self) -> Array:
+        """Shaped (channel, point)."""
+        z, y, x = np.stack([1 - self.fractions, self.fractions], axis=1)
+        return np.asarray(np.einsum("cxyzn,xyzn->cn", self.corners, x[:, None, None] * (y[:, None] * z)))
+
+    def gradient(self, weights: Array) -> Array:
+        """Of the sum of `values` times `weights`, by each coordinate of each point."""
+        corners = np.einsum("cxyzn,cn->xyzn", self.corners, weights)
+        along_z, along_y, along_x = self.fractions
         step_x = corners[1] - corners[0]
         edges = corners[0] + along_x * step_x
         step_y = edges[1] - edges[0]
         faces = edges[0] + along_y * step_y
         step_x = step_x[0] + along_y * (step_x[1] - step_x[0])
-        gradient = np.empty_like(indices)
-        gradient[0] = faces[1] - faces[0]
-        gradient[1] = step_y[0] + along_z * (step_y[1] - step_y[0])
-        gradient[2] = step_x[0] + along_z * (step_x[1] - step_x[0])
-        values = faces[0] + along_z * gradient[0]
-        gradient *= free == indices
-        return values, self.to_index[:3, :3].T.astype(gradient.dtype) @ gradient
+        by_index = [faces[1] - faces[0], *(step[0] + along_z * (step[1] - step[0]) for step in (step_y, step_x))]
+        return np.asarray(self.index_per_mm.T @ (by_index * self.inside))
 
 
 @dataclass(frozen=True)
