@@ -98,6 +98,8 @@ def _findings_table() -> qt.QTableWidget:
     table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
     table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
     table.verticalHeader().visible = False
+    table.horizontalHeader().setFixedHeight(table.verticalHeader().defaultSectionSize)
+    table.horizontalHeader().minimumSectionSize = 48
     table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
     table.horizontalHeader().setSectionResizeMode(2, qt.QHeaderView.Stretch)
     return table
@@ -127,12 +129,15 @@ def _figures(summary: Summary) -> str:
 
 
 def _verdict(summary: Summary) -> str:
-    text: str = (
-        _("Findings: {count}. With an attention box, in bold: {boxes}.")
-        if summary.lesions
-        else _("The analysis finished and found no lesion. This does not rule out cancer.")
-    )
-    return text.format(count=len(summary.lesions), boxes=sum(lesion.box is not None for lesion in summary.lesions))
+    if not summary.lesions:
+        text = _(
+            "The analysis finished and found no lesion from a score of {least:.2f}. This does not rule out cancer."
+        )
+    elif all(lesion.box for lesion in summary.lesions):
+        text = _("Lesions from a score of {least:.2f}. Click one to go to it.")
+    else:
+        text = _("Lesions from a score of {least:.2f}; those in bold have a box. Click one to go to it.")
+    return str(text.format(least=summary.lesion_threshold))
 
 
 def _series(summary: Summary) -> str:

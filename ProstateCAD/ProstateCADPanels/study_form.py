@@ -16,7 +16,7 @@ class StudyForm:
         """`changed` is called after each edit."""
         self._changed = changed
         self._filling = False
-        self._used_numbers: set[str] = set()
+        self._used: set[str] = set()
         self.from_disk = qt.QRadioButton(_("Folder or zip"))
         self.from_disk.toolTip = _("Read a study from disk. Its series are found automatically.")
         self.from_scene = qt.QRadioButton(_("Loaded volumes"))
@@ -40,10 +40,9 @@ class StudyForm:
         self.from_scene.connect("toggled(bool)", self._on_source_toggled)
         self.path.connect("textChanged(QString)", self._on_other_study)
         for role, selector in self.selectors.items():
-            slot = self._on_other_study if role == "t2w" else self._on_edit
-            selector.connect("currentNodeChanged(vtkMRMLNode*)", slot)
+            selector.connect("currentNodeChanged(vtkMRMLNode*)", self._on_t2w if role == "t2w" else self._slot(role))
         for name, box in self.numbers.items():
-            box.connect("valueChanged(double)", self._number_slot(name))
+            box.connect("valueChanged(double)", self._slot(name))
 
     def inputs(self) -> Inputs:
         numbers = {name: box.value or None for name, box in self.numbers.items()}
@@ -67,8 +66,8 @@ class StudyForm:
         self.mark_used()
 
     def mark_used(self) -> None:
-        """PSA and age now belong to this study, and are emptied when another is chosen."""
-        self._used_numbers = set(self.numbers)
+        """The entries now belong to this study. Those not edited since are emptied when another is chosen."""
+        self._used = {*self.numbers, *self.selectors} - {"t2w"}
 
     def suggest_volumes(self) -> None:
         """Unless something is chosen already, choose the loaded volumes whose names leave no doubt."""
@@ -134,19 +133,24 @@ class StudyForm:
             self.suggest_volumes()
         self._on_other_study()
 
+    def _on_t2w(self, node: slicer.vtkMRMLNode | None) -> None:
+        if node and not self._filling:
+            for role in self._used & set(self.selectors):
+                self.selectors[role].setCurrentNode(None)
+        self._on_other_study()
+
     def _on_other_study(self) -> None:
         if not self._filling:
-            for name in tuple(self._used_numbers):
+            for name in self._used & set(self.numbers):
                 self.numbers[name].value = 0
-            self._used_numbers.clear()
         self._on_edit()
 
-    def _number_slot(self, name: str) -> Callable[[], None]:
-        def on_number() -> None:
-            self._used_numbers.discard(name)
+    def _slot(self, name: str) -> Callable[[], None]:
+        def on_entry() -> None:
+            self._used.discard(name)
             self._on_edit()
 
-        return on_number
+        return on_entry
 
     def _on_edit(self) -> None:
         if not self._filling:

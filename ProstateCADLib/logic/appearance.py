@@ -6,14 +6,15 @@ import slicer
 from ProstateCADLib.export.colours import BOX_COLOUR
 from ProstateCADLib.grids import Array
 
-ADC_WINDOW = (400, 2200)
+ADC_WINDOW = (300, 2400)
 """In 1e-6 mm²/s. Fixed, so that a grey means the same in every patient."""
 _RAMP = np.array([(0.1, 0.8, 0.3), (1.0, 0.9, 0.1), (1.0, 0.1, 0.1)])  # from the lesion threshold to 1
 _T2W_AND_3D_VIEWS = ("vtkMRMLSliceNodeRed", "vtkMRMLViewNode1")
 
 
-def window_t2w(node: slicer.vtkMRMLScalarVolumeNode, gland_values: Array) -> None:
-    _set_window(node, 0, 1.1 * np.percentile(gland_values, 99.5))
+def window_t2w(node: slicer.vtkMRMLScalarVolumeNode, nearby_values: Array) -> None:
+    """From the gland and the fat around it: the gland alone can be so dark that the capsule would burn out."""
+    _set_window(node, 0, 1.1 * np.percentile(nearby_values, 99))
 
 
 def window_adc(node: slicer.vtkMRMLScalarVolumeNode) -> None:
@@ -34,8 +35,8 @@ def colour_probability(
         colours.SetTypeToUser()
         colours.SetHideFromEditors(False)  # the Save dialog skips hidden nodes
         colours.SetNumberOfColors(256)
-        for index in range(256):
-            colours.SetColor(index, str(index), *_ramp(index / 255), 1.0)
+        for index, colour in enumerate(_ramp(np.linspace(0, 1, 256))):
+            colours.SetColor(index, str(index), *colour, 1.0)
     display = node.GetDisplayNode()
     display.SetAndObserveColorNodeID(colours.GetID())
     display.SetThreshold(threshold, 1)
@@ -46,13 +47,14 @@ def colour_probability(
         legend.SetTitleText("Score")
         legend.SetLabelFormat("%.2f")
         legend.SetNumberOfLabels(3)
-        legend.SetSize(0.12, 0.4)
+        legend.SetSize(0.12, 0.35)
+        legend.SetPosition(0.97, 0.06)
         legend.SetVisibility3D(False)
 
 
 def lesion_colour(score: float, threshold: float) -> tuple[float, ...]:
     """The colour of the lesion's peak in the colour map."""
-    return _ramp(float(np.interp(score, [threshold, 1], [0, 1])))
+    return tuple(_ramp(np.interp([score], [threshold, 1], [0, 1]))[0])
 
 
 def style_segmentation(node: slicer.vtkMRMLSegmentationNode) -> None:
@@ -72,7 +74,7 @@ def style_segmentation(node: slicer.vtkMRMLSegmentationNode) -> None:
 
 
 def style_box(node: slicer.vtkMRMLMarkupsROINode) -> None:
-    """A bare outline: a fill, handles or a label would hide the lesion."""
+    """A bare outline: a fill, handles, a label or the centre point would hide the lesion."""
     node.SetLocked(True)
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(display):
@@ -80,11 +82,12 @@ def style_box(node: slicer.vtkMRMLMarkupsROINode) -> None:
         display.SetColor(BOX_COLOUR)
         display.SetFillVisibility(False)
         display.SetHandlesInteractive(False)
+        display.SetGlyphType(display.Vertex2D)  # hiding the point would hide the box in 3D
         display.SetPropertiesLabelVisibility(False)
 
 
-def _ramp(position: float) -> tuple[float, ...]:
-    return tuple(float(np.interp(position, np.linspace(0, 1, len(_RAMP)), channel)) for channel in _RAMP.T)
+def _ramp(positions: Array) -> Array:
+    return np.column_stack([np.interp(positions, np.linspace(0, 1, len(_RAMP)), channel) for channel in _RAMP.T])
 
 
 def _set_window(node: slicer.vtkMRMLScalarVolumeNode, low: float, high: float) -> None:

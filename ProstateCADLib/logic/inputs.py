@@ -67,6 +67,7 @@ class Inputs:
             t2w=read_volume(self.t2w),
             adc=read_volume(self.adc) if self.adc else None,
             hbv=read_volume(self.hbv) if self.hbv else None,
+            hbv_b_value=words.named_b_value(self.hbv.GetName()) if self.hbv else None,
             dwi=read_diffusion(self.dwi) if self.dwi else {},
             choices={role: Choice(names[role], ", ".join(names[role]), "chosen in Slicer") for role in names},
         )

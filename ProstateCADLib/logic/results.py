@@ -96,7 +96,7 @@ def _renew(role: str, kind: str, label: str) -> slicer.vtkMRMLNode:
 
 def _set_windows(analysis: Analysis) -> None:
     gland = sitk.GetArrayViewFromImage(analysis.zones) > 0
-    appearance.window_t2w(_find("t2w"), sitk.GetArrayViewFromImage(analysis.t2w)[gland])
+    appearance.window_t2w(_find("t2w"), sitk.GetArrayViewFromImage(analysis.t2w)[segments.enclosing_box(gland)])
     appearance.window_adc(_find("adc"))
     appearance.window_high_b(_find("high_b"), sitk.GetArrayViewFromImage(analysis.high_b)[gland])
 

@@ -63,6 +63,7 @@ def hide_results() -> None:
         if layers.GetForegroundVolumeID() in ours:
             layers.SetForegroundVolumeID(None)
     _set_overlays_visible(results, False)
+    _refresh_legend(results)
 
 
 @functools.cache
@@ -86,6 +87,7 @@ def set_colour_map(on: bool) -> None:
     if results and results.probability and layers and are_results_shown():
         layers.SetForegroundVolumeID(results.probability.GetID() if on else None)
         layers.SetForegroundOpacity(_COLOUR_MAP_OPACITY)
+        _refresh_legend(results)
 
 
 def jump_to_lesion(results: Results, number: int) -> None:
@@ -117,6 +119,12 @@ def _set_overlays_visible(results: Results, visible: bool) -> None:
     for node in filter(None, (results.segmentation, *results.boxes.values())):
         node.SetDisplayVisibility(visible)
     state_node().SetParameter("view.shown", "true" if visible else "false")
+
+
+def _refresh_legend(results: Results) -> None:
+    """By itself a legend notices only the layers that the user changes."""
+    if results.probability and (legend := slicer.vtkSlicerColorLogic.GetColorLegendDisplayNode(results.probability)):
+        legend.Modified()
 
 
 def _gland_extent(results: Results) -> tuple[Array, float]:
@@ -158,11 +166,12 @@ def _aim_camera(centre: Array, width_mm: float) -> None:
         view.SetBoxVisible(False)
         view.SetAxisLabelsVisible(False)
         view.SetOrientationMarkerType(view.OrientationMarkerTypeCube)
+        view.SetOrientationMarkerSize(view.OrientationMarkerSizeSmall)
     camera = slicer.mrmlScene.GetSingletonNode("1", "vtkMRMLCameraNode")
     if camera:
         with slicer.util.NodeModify(camera):
             camera.SetFocalPoint(centre)
-            camera.SetPosition(centre + 2.8 * width_mm * _TOWARDS_CAMERA_RAS)
+            camera.SetPosition(centre + 2.5 * width_mm * _TOWARDS_CAMERA_RAS)
             camera.SetViewUp((0, 1, 0))
             camera.GetCamera().OrthogonalizeViewUp()
-        camera.ResetClippingRange()
+            camera.GetCamera().SetClippingRange(0.1 * width_mm, 10 * width_mm)

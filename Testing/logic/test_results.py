@@ -19,6 +19,7 @@ from Testing.host.scene import boot, load_volume, save_and_reopen
 from Testing.host.views import can_render, view
 
 pytestmark = pytest.mark.usefixtures("scene", "made_up_job")
+needs_rendering = pytest.mark.skipif(not can_render(), reason="needs the OSMesa library (libosmesa6)")
 
 
 def run(name, **inputs):
@@ -193,7 +194,23 @@ def test_the_views_lie_on_the_acquired_slice_of_the_lesion_as_radiologists_view_
         assert plane[1, 1] > 0.9, "the front is at the top"
 
 
-@pytest.mark.skipif(not can_render(), reason="needs the OSMesa library (libosmesa6)")
+@needs_rendering
+def test_the_views_look_the_same_after_another_patient_and_after_reopening(scene, tmp_path):
+    shown = [view("Red"), view("3D")]
+    run("first")
+    expected = np.array([each.grab() for each in shown], int)
+    run("second")
+    shown[1].grab()
+    run("first")
+    assert np.mean(np.abs([each.grab() for each in shown] - expected) > 30) < 0.001
+    save_and_reopen(tmp_path / "scene.mrb")
+    # Without desktop Slicer's view widgets, nothing redraws a segmentation or fits the clipping range after a load.
+    boot().slices["Red"].GetSliceNode().Modified()
+    shown[1].renderer.ResetCameraClippingRange()
+    assert np.mean(np.abs([each.grab() for each in shown] - expected) > 30) < 0.001
+
+
+@needs_rendering
 def test_the_rendered_views_show_the_lesion_in_the_patients_left_posterior_gland():
     red, green = view("Red"), view("Green")
     run("first")
@@ -208,5 +225,6 @@ def test_the_rendered_views_show_the_lesion_in_the_patients_left_posterior_gland
         box = pixels(picture[:, :400], BOX_COLOUR)  # the legend is further right
         assert box.mean(axis=0) == pytest.approx([200 + 4 * 9.5 * 0.6, 240 + 4 * 12.5 * 0.8], abs=10)  # 4 pixels a mm
     assert reddish(red.grab()[:, :400]).mean(axis=0) == pytest.approx(box.mean(axis=0), abs=3)
+    assert len(reddish(red.grab()[:, 400:])), "the legend is missing"
     views.set_colour_map(False)
     assert not len(reddish(red.grab()))

@@ -128,6 +128,14 @@ def test_psa_and_age_do_not_carry_over_to_the_next_patient(panel, module):
     assert (psa.value, age.value) == (0, 55)
 
 
+def test_the_first_patients_adc_does_not_stay_beside_the_next_t2w(panel, module):
+    t2w, adc, next_t2w = (add_volume(tilted_image(), name) for name in ("t2w", "adc", "next t2w"))
+    module.script.ProstateCADLogic().analyze(t2w=t2w, adc=adc)
+    assert panel.study.inputs().adc is adc
+    panel.study.selectors["t2w"].setCurrentNode(next_t2w)
+    assert (panel.study.inputs().t2w, panel.study.inputs().adc) == (next_t2w, None)
+
+
 def test_loaded_volumes_are_suggested_and_a_deleted_one_is_not_replaced(widget, panel, scene):
     t2w, adc, hbv = (add_volume(tilted_image(), name) for name in ("t2_tse_tra", "diff_ADC", "diff_CALC_BVAL"))
     widget.enter()
