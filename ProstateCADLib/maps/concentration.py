@@ -17,6 +17,8 @@ from ProstateCADLib.study.study import Dce
 USUAL_TR_MS, USUAL_FLIP_ANGLE_DEG = 4.0, 15.0
 FEWEST_PHASES = 5
 FEWEST_ENHANCED_PHASES = 4
+ARTERIAL_LEAD_S = 6.0
+"""Arteries and some cancers enhance this much before the gland as a whole."""
 ENHANCED = 1.2
 """Times the signal without contrast agent."""
 LEAST_RISE = 0.02
@@ -34,6 +36,7 @@ class Concentration:
     grid: sitk.Image
     baseline: range
     """The phases, counted from 0, whose mean is the signal without contrast agent."""
+    phases_before_bolus: int
     tissue: Array
     """The voxels that timed the bolus."""
     repetition_time_ms: float
@@ -42,8 +45,8 @@ class Concentration:
     warnings: tuple[str, ...]
 
     @property
-    def baseline_end_s(self) -> float:
-        return float(self.times_s[self.baseline[-1]])
+    def last_unenhanced_s(self) -> float:
+        return float(self.times_s[self.phases_before_bolus - 1])
 
     def mean_curve(self, region: sitk.Image | None = None) -> Array:
         """The mean concentration of each phase in `region`, or else in the tissue that timed the bolus."""
@@ -98,8 +101,7 @@ def concentration(
     warnings = []
     if before == 1 and not baseline_phases:
         warnings.append("The DCE series enhances from its second phase; its first was taken to be free of contrast.")
-    # The first phase has often not reached the steady state.
-    baseline = range(1 if before > 2 else 0, before)
+    baseline = _baseline(times_s[:before], 0 if baseline_phases else ARTERIAL_LEAD_S)
     unenhanced = signal[baseline].mean(axis=0)
     has_signal = unenhanced > 0
     ratio = np.divide(signal, np.where(has_signal, unenhanced, np.nan), out=signal)
@@ -120,7 +122,7 @@ def concentration(
         phase[...] = ratio_to_mmol_l(phase, t1, tr_ms, angle_deg, relaxivity_l_mmol_s)
     status = first_that_holds({Status.NO_SIGNAL: ~has_signal, Status.SATURATED: np.isnan(ratio.sum(axis=0))})
     ratio[:, status != Status.FITTED] = np.nan
-    return Concentration(ratio, status, times_s, grid, baseline, tissue, tr_ms, angle_deg, tuple(warnings))
+    return Concentration(ratio, status, times_s, grid, baseline, before, tissue, tr_ms, angle_deg, tuple(warnings))
 
 
 def ratio_to_mmol_l(
@@ -148,6 +150,13 @@ def count_baseline_phases(mean_signal: Array) -> int:
     level = np.median(early[early < early.min() + 0.15 * rise.max()])
     flicker = np.median(np.abs(np.diff(mean_signal, 2)))
     return int(np.flatnonzero(early <= level + np.clip(flicker, 0.03 * rise.max(), 0.1 * rise.max()))[-1]) + 1
+
+
+def _baseline(unenhanced_times_s: Array, lead_s: float) -> range:
+    """Without the first phase, which is often short of the steady state, and the last `lead_s`, while some remain."""
+    count = len(unenhanced_times_s)
+    early = np.count_nonzero(unenhanced_times_s <= unenhanced_times_s[-1] - lead_s)
+    return range(1 if count > 2 else 0, max(int(early), min(count, 4)))
 
 
 def _clearly_enhancing(signal: Array, imaged: Array) -> Array:

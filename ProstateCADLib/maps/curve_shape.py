@@ -89,8 +89,8 @@ class _Lines:
         self.times_s = times_s
         self.interval_s = float(np.median(np.diff(times_s)))
         self.earliest_s = max(bolus_s - self.interval_s, times_s[0])
-        # The corner leaves two phases for the wash-out.
-        self.last_corner_s = times_s[-2] - self.interval_s / 2
+        # The wash-out gets two phases and a quarter of the time at least; the slope of less is mostly noise.
+        self.last_corner_s = min(times_s[-2] - self.interval_s / 2, times_s[-1] - (times_s[-1] - bolus_s) / 4)
         self.latest_s = min(bolus_s + LATEST_ARRIVAL_S, self.last_corner_s - self.interval_s)
         self.coarse = np.indices((ARRIVAL_STEPS + 1, RISE_STEPS + 1)).reshape(2, -1).T
         self.coarse_axes = self._axes(*self._times(self.coarse))[0]

@@ -57,7 +57,7 @@ def dce_maps(
     plasma = plasma or parker()
     times_s, converted = series.times_s, series.status == Status.FITTED
     if input_delay_s is None:
-        input_delay_s = fit_delay(series.mean_curve(), times_s, plasma, series.baseline_end_s, extended=extended)
+        input_delay_s = fit_delay(series.mean_curve(), times_s, plasma, series.last_unenhanced_s, extended=extended)
     plasma = plasma.delayed(input_delay_s)
     if plasma.onset_s >= times_s[-2] or plasma.times_s[-1] < times_s[-1] - LONGEST_EXTRAPOLATION_S:
         raise InputError(
@@ -68,7 +68,7 @@ def dce_maps(
     # The matrix products are many and small: threads only wait for each other.
     with threadpool_limits(1, user_api="blas"):
         tofts = fit_tofts(curves, times_s, plasma, extended=extended, progress=portion(progress, 0, 0.5))
-        shape = fit_curve_shape(curves, times_s, series.baseline_end_s, portion(progress, 0.5, 1))
+        shape = fit_curve_shape(curves, times_s, series.last_unenhanced_s, portion(progress, 0.5, 1))
 
     def image(values: Array) -> sitk.Image:
         return image_like(values.reshape(converted.shape), series.grid)

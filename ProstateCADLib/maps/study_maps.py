@@ -184,7 +184,8 @@ class _Job:
             "dose_mmol_kg": None if given else settings.dose_mmol_kg,
             "input_delay_s": round(found.input_delay_s, 2),
             "bolus_arrival_s": round(found.bolus_arrival_s, 2),
-            "baseline_phases": series.baseline.stop,
+            "phases_before_bolus": series.phases_before_bolus,
+            "baseline_phase_numbers": [phase + 1 for phase in series.baseline],
             "times_s": series.times_s.round(2).tolist(),
         }
 

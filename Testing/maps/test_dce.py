@@ -46,8 +46,15 @@ def test_a_bright_first_phase_stays_out_of_the_baseline():
     signals = spgr_signal(curves())
     signals[0] *= 1.4
     found = concentration(series(signals), 1600)
-    assert found.baseline == range(1, 7)
+    assert found.phases_before_bolus == 7
     assert found.mmol_l[1:, 0, 0] == pytest.approx(curves()[1:], abs=1e-5)
+
+
+def test_what_enhances_before_the_gland_keeps_a_clean_baseline():
+    early = tissue_curve(TIMES_S, 0.8, 0.3, 0.1, 24)
+    gland = sitk.Cast(image([1, 1, 1, 0]), sitk.sitkUInt8)
+    found = concentration(series(spgr_signal(np.c_[curves(), early])), 1600, gland=gland)
+    assert found.mmol_l[:, 0, 0, 3] == pytest.approx(early, abs=1e-4)
 
 
 def test_the_bolus_is_timed_despite_bright_flickering_fat():
@@ -55,7 +62,7 @@ def test_the_bolus_is_timed_despite_bright_flickering_fat():
     gland = np.tile(spgr_signal(curves()), 20) + random.normal(0, 15, (50, 60))
     fat = 900 * (1 + 0.06 * random.normal(size=(50, 1))) * np.ones(500)
     air = random.rayleigh(15, (50, 900))
-    assert concentration(series(np.hstack([gland, fat, air])), 1600).baseline.stop in (7, 8)
+    assert concentration(series(np.hstack([gland, fat, air])), 1600).phases_before_bolus in (7, 8)
 
 
 def test_a_t1_map_is_used_where_it_has_values():
