@@ -54,7 +54,7 @@ def correct_coil(image: sitk.Image, gland: sitk.Image) -> CoilCorrection:
 
 def correct_in_box(image: sitk.Image, box: Region) -> CoilCorrection:
     points = box.points(_POINTS)
-    values = Volume.of(image).around(points, 2).blurred(0.7).nearest(points)
+    values = Volume.of(image, points, 2).blurred(0.7).nearest(points)
     if np.count_nonzero(values > 0) < _POINTS / 20:
         raise InputError("The image has almost no signal around the gland. Give a mask that was drawn on this study.")
     signal = values > _VOID * np.median(values[values > 0])

@@ -13,7 +13,7 @@ from ProstateCADLib.registration.pyramid import Level, Pair, compare
 from ProstateCADLib.registration.transforms import carry
 
 RADIUS_MM = 25.0
-_STIFFNESS = 2e-4 * np.array([0, 0, 0, 0, 0, 0, 1, 1, 3, 1, 2, 2])
+_STIFFNESS = 1e-4 * np.array([0, 0, 0, 0, 0, 0, 1, 1, 3, 1, 2, 2])
 """The similarity that a square millimetre of strain must earn; more across the thick slices, which say little."""
 
 

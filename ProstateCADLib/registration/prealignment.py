@@ -5,13 +5,12 @@ millimetres away misses it. The direction of edges is the same in every contrast
 """
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
 from ProstateCADLib.grids import Array
 from ProstateCADLib.registration.linear import RADIUS_MM, to_matrix
-from ProstateCADLib.registration.methods import AFFINE, RIGID
+from ProstateCADLib.registration.methods import AFFINE, RIGID, TRANSLATION
 from ProstateCADLib.registration.pyramid import Pair
 from ProstateCADLib.registration.volume import Scan, Volume
 
@@ -19,21 +18,25 @@ REACH_MM = 24.0
 MARGIN_MM = 12.0
 _STEP_MM = 3.0
 _REACH = round(REACH_MM / _STEP_MM)
-_TURNS = np.radians(10) * RADIUS_MM * np.array(list(product((0, -1, 1), repeat=3)))
+_TURN = np.radians(10) * RADIUS_MM
 _DISTINCT_MM = 8.0
 _UNRIVALLED = 1.6
-"""A peak this many times higher than the next, at no rotation, ends the search."""
+"""A peak this many times higher than the next ends the search, which otherwise turns about each axis in turn."""
 _WORTH_TRYING = 0.75
 
 
 def rough_alignments(pair: Pair) -> list[Array]:
     """The parameters of up to three distinct rigid transforms that are worth refining, best first."""
     correlation = _Correlation(pair)
-    scores = [correlation(_TURNS[0])]
-    peaks = _peaks(np.array(scores), correlation.shifts)
-    if peaks[0][0] < _UNRIVALLED * peaks[1][0]:
-        scores += [correlation(turn) for turn in _TURNS[1:]]
-        peaks = _peaks(np.array(scores), correlation.shifts)
+    turns = [np.zeros(3)]
+    scores = [correlation(turns[0])]
+    for axis in (2, 0, 1):
+        peaks = _peaks(np.array(scores), turns, correlation.shifts)
+        if peaks[0][0] > _UNRIVALLED * peaks[1][0]:
+            break
+        turns += [peaks[0][1][TRANSLATION:RIGID] + sign * _TURN * np.eye(3)[axis] for sign in (-1, 1)]
+        scores += map(correlation, turns[-2:])
+    peaks = _peaks(np.array(scores), turns, correlation.shifts)
     return [parameters for height, parameters in peaks if height > _WORTH_TRYING * peaks[0][0]]
 
 
@@ -73,12 +76,12 @@ def _rigid(shift: Array, turn: Array) -> Array:
     return np.concatenate([shift, turn, np.zeros(AFFINE - RIGID)])
 
 
-def _peaks(scores: Array, shifts: Array) -> list[tuple[float, Array]]:
+def _peaks(scores: Array, turns: list[Array], shifts: Array) -> list[tuple[float, Array]]:
     heights = scores - scores.mean()
     peaks = []
     for _ in range(3):
         turn, shift = np.unravel_index(heights.argmax(), heights.shape)
-        peaks.append((float(heights[turn, shift]), _rigid(shifts[:, shift], _TURNS[turn])))
+        peaks.append((float(heights[turn, shift]), _rigid(shifts[:, shift], turns[turn])))
         heights[:, np.linalg.norm(shifts - shifts[:, [shift]], axis=0) < _DISTINCT_MM] = -np.inf
     return peaks
 

@@ -11,7 +11,7 @@ from ProstateCADLib.registration.transforms import carry
 from ProstateCADLib.registration.volume import Scan, Volume
 
 _FEWEST_POINTS = 200
-_EDGE_WEIGHT = 0.5
+_EDGE_WEIGHT = 0.3
 
 
 class TooLittleOverlap(Exception):

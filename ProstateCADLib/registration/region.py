@@ -8,7 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import Array, axes_lps, in_lps_order, positions_lps, to_array
+from ProstateCADLib.grids import Array, axes_lps, in_lps_order, positions_lps
 
 _UNMASKED_REACH_MM = 50.0
 _THESIS_MARGIN_MM = 2.5
@@ -71,7 +71,7 @@ def thesis_box(mask: sitk.Image, *, to_the_back: bool = False) -> Region:
 
 
 def _inside(mask: sitk.Image) -> Array:
-    voxels = to_array(mask)
+    voxels = sitk.GetArrayViewFromImage(mask)
     inside = np.flatnonzero(voxels > 0)
     if not inside.size:
         raise InputError("The mask for registration is empty. Outline the gland, or a region around it.")

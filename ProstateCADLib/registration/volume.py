@@ -1,16 +1,18 @@
 """An image prepared for fast sampling at arbitrary positions. Positions are LPS millimetres, shaped (3, n)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 import SimpleITK as sitk
 
-from ProstateCADLib.grids import Array, axes_lps, in_lps_order, to_array
+from ProstateCADLib.grids import Array, axes_lps
 from ProstateCADLib.registration.region import Region
 from ProstateCADLib.registration.transforms import carry
 
+_FINEST_MM = 1.3
 _FILL_SIGMA_MM = 2.0
 _EVENING_SIGMA_MM = 4.0
 
@@ -25,11 +27,21 @@ class Volume:
     axes: Array
 
     @classmethod
-    def of(cls, image: sitk.Image) -> "Volume":
-        """The same array however the file ordered its axes, so that results do not depend on that."""
-        image = in_lps_order(image)
-        voxels = np.nan_to_num(to_array(image).astype(np.float32, copy=False), copy=False, posinf=0, neginf=0)
-        return cls(voxels, np.array(image.GetOrigin()), np.array(image.GetSpacing()[::-1]), axes_lps(image)[:, ::-1])
+    def of(cls, image: sitk.Image, points: Array, margin_mm: float) -> "Volume":
+        """The part of `image` around `points`, in LPS order, so that results do not depend on the file's order."""
+        voxels, origin = sitk.GetArrayViewFromImage(image), np.array(image.GetOrigin())
+        steps = (axes_lps(image) * image.GetSpacing())[:, ::-1]
+        axes = steps / np.linalg.norm(steps, axis=0)
+        order = max(map(list, permutations(range(3))), key=lambda one: np.abs(axes[[2, 1, 0], one]).sum())
+        voxels, steps = voxels.transpose(order), steps[:, order]
+        for axis in np.flatnonzero(steps[[2, 1, 0], range(3)] < 0).tolist():
+            origin += steps[:, axis] * (voxels.shape[axis] - 1)
+            voxels, steps[:, axis] = np.flip(voxels, axis), -steps[:, axis]
+        spacing = np.linalg.norm(steps, axis=0)
+        part = cls(voxels, origin, spacing, steps / spacing).around(points, margin_mm)
+        copy = np.array(part.voxels, np.float32, order="C")
+        copy[~np.isfinite(copy)] = 0
+        return replace(part, voxels=copy)
 
     @cached_property
     def to_index(self) -> Array:
@@ -48,6 +60,16 @@ class Volume:
         high = np.clip(np.ceil(indices.max(axis=1) + reach), 0, last).astype(int)
         block = tuple(slice(start, stop + 1) for start, stop in zip(low, high, strict=True))
         return replace(self, voxels=self.voxels[block], origin=self.origin + self.axes @ (low * self.spacing))
+
+    def coarsened(self, combine: Callable[..., Array]) -> "Volume":
+        """Voxels much finer than any level of the pyramid, combined in blocks."""
+        voxels, factors = self.voxels, np.clip((_FINEST_MM / self.spacing + 1e-3).astype(int), 1, self.voxels.shape)
+        for axis in np.flatnonzero(factors > 1):
+            starts = np.arange(voxels.shape[axis] // factors[axis]) * factors[axis]
+            parts = [voxels.take(starts + offset, axis) for offset in range(factors[axis])]
+            voxels = combine(parts, axis=0)
+        origin = self.origin + self.axes @ ((factors - 1) / 2 * self.spacing)
+        return Volume(voxels, origin, self.spacing * factors, self.axes)
 
     def blurred(self, sigma_mm: float, spacing_mm: float | Sequence[float] | None = None) -> "Volume":
         """A Gaussian blur, put by cubic interpolation on a grid of about `spacing_mm` if that is given."""
@@ -125,8 +147,9 @@ class Scan:
     @classmethod
     def of(cls, image: sitk.Image, region: Region, margin_mm: float) -> "Scan":
         """The part near `region`. Padding takes on the intensity beside it, since its sharp edge is not anatomy."""
-        volume = Volume.of(image).around(region.corners(), margin_mm)
-        measured = _within_signal(volume.voxels != 0)
+        volume = Volume.of(image, region.corners(), margin_mm)
+        measured = _within_signal(replace(volume, voxels=volume.voxels != 0).coarsened(np.all).voxels)
+        volume = volume.coarsened(np.mean)
         if not measured.all():
             filled = _local_mean(volume, measured, _FILL_SIGMA_MM)
             volume = replace(volume, voxels=np.where(measured, volume.voxels, filled))
@@ -142,6 +165,8 @@ class Scan:
 
 def _local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:
     """The Gaussian-weighted mean of the measured voxels, at every voxel."""
+    if measured.all():
+        return volume.blurred(sigma_mm).voxels
     total = replace(volume, voxels=volume.voxels * measured).blurred(sigma_mm).voxels
     weight = replace(volume, voxels=measured.astype(np.float32)).blurred(sigma_mm).voxels
     return np.asarray(total / (weight + np.float32(1e-6)))
@@ -149,6 +174,8 @@ def _local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:
 
 def _within_signal(signal: Array) -> Array:
     """Padding surrounds a convex scan, so a zero with signal on both sides of it is a measurement."""
+    if signal.all():
+        return signal
     within = signal.copy()
     for axis, size in enumerate(signal.shape):
         first = signal.argmax(axis, keepdims=True)
