@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.estimates import Estimate, normal_difference, within
@@ -70,7 +70,7 @@ def intraclass_correlations(ratings: ArrayLike) -> list[Icc]:
     error = max((inside * n - raters) / (n - 1), 0.0)
 
     def limits(noise: float, df: float, rater_term: float = 0.0) -> list[float]:
-        factors = (1.0, stats.f.ppf(0.975, n - 1, df), 1 / stats.f.ppf(0.975, df, n - 1))
+        factors = (1.0, special.fdtri(n - 1, df, 0.975), 1 / special.fdtri(df, n - 1, 0.975))
         return [float((between - f * noise) / (between + f * ((k - 1) * noise + rater_term))) for f in factors]
 
     residual_df, rater_term = (n - 1) * (k - 1), k * (raters - error) / n

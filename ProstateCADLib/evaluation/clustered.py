@@ -1,13 +1,12 @@
 """ROC analysis of voxels, cells or biopsy points, of which each patient gives several that are not independent."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ProstateCADLib.evaluation.estimates import Estimate, normal_difference, within
-from ProstateCADLib.evaluation.roc import RocCurve, curve_from_counts
+from ProstateCADLib.evaluation.estimates import Estimate
+from ProstateCADLib.evaluation.roc import RocCurve, auc_limits, curve_from_counts
 from ProstateCADLib.grids import Array
 
 DROPPED_BITS = 11
@@ -69,4 +68,4 @@ def pooled_roc(tallies: Sequence[Tally], patients: Sequence[str]) -> PooledRoc |
         return PooledRoc(Estimate(area), curve)
     variance = (having / (having - 1)) @ (influence**2).sum(axis=1)
     variance += 2 * everyone / (everyone - 1) * influence[0] @ influence[1]
-    return PooledRoc(within(normal_difference(area, math.sqrt(max(variance, 0))).estimate), curve)
+    return PooledRoc(Estimate(area, *auc_limits(area, max(variance, 0), int(having.min()))), curve)

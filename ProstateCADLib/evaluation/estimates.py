@@ -42,9 +42,12 @@ def normal_difference(value: float, standard_error: float) -> Difference:
 
 
 def percentile_estimate(value: float, resampled: Array) -> Estimate:
-    """The bootstrap's percentile interval. Samples in which the figure is undefined are NaN, and are left out."""
+    """The bootstrap's percentile interval. Samples in which the figure is undefined are NaN, and are left out.
+
+    If all samples agree, as when every lesion is found, they show nothing of the uncertainty, and there is no interval.
+    """
     defined = resampled[np.isfinite(resampled)]
-    if len(defined) < 2:
+    if len(defined) < 2 or not np.ptp(defined):
         return Estimate(float(value))
     low, high = np.percentile(defined, [2.5, 97.5])
     return Estimate(float(value), float(low), float(high))

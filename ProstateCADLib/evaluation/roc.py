@@ -101,8 +101,22 @@ def auc(truth: ArrayLike, scores: ArrayLike) -> Auc:
     """The area under the ROC curve (DeLong et al., Biometrics 1988). One class only raises InputError."""
     positives, negatives = _placements(*checked(truth, scores))
     value, variance = float(positives.mean()), _variance(positives, negatives)
-    margin = Z_95 * math.sqrt(variance)
-    return Auc(value, max(value - margin, 0.0), min(value + margin, 1.0), variance, len(positives), len(negatives))
+    return Auc(
+        value,
+        *auc_limits(value, variance, min(len(positives), len(negatives))),
+        variance,
+        len(positives),
+        len(negatives),
+    )
+
+
+def auc_limits(value: float, variance: float, smaller_class: int) -> tuple[float, float]:
+    """Where the classes do not overlap the variance is 0, which would claim certainty.
+
+    The limit is then the exact one for as many independent pairs as the smaller class can form, all in order.
+    """
+    margin = Z_95 * math.sqrt(variance) if 1e-12 < value < 1 - 1e-12 else 1 - 0.025 ** (1 / smaller_class)
+    return max(value - margin, 0.0), min(value + margin, 1.0)
 
 
 def compare_paired(truth: ArrayLike, first: ArrayLike, second: ArrayLike) -> Difference:

@@ -172,6 +172,21 @@ def rating_counts(table: Table, first: str, second: str, order: Sequence[str] = 
     return [order[index] for index in ranks], counts
 
 
+def ratings_by_reader(table: Table, name: str) -> Array:
+    """A row for each case or lesion and a column for each reader, from a table with a row for each pair of them."""
+    keys = [table.text(key) for key in ("case", "lesion") if key in table] or [table.text("case")]
+    readers = columns.labels(table, "reader")
+    targets: dict[tuple[str, ...], dict[str, float]] = {}
+    for row, (target, value) in enumerate(zip(zip(*keys, strict=True), table.numbers(name), strict=True)):
+        if readers[row] in targets.setdefault(target, {}):
+            raise table.error(row, "reader", "measures this twice. Remove a row, or add a 'lesion' column.")
+        targets[target][readers[row]] = value
+    everyone = sorted(set(readers))
+    if partial := [target for target, values in targets.items() if len(values) < len(everyone)]:
+        raise InputError(f"{table.path}: not every reader measured {' '.join(partial[0])}. Add the row, or remove it.")
+    return np.array([[values[reader] for reader in everyone] for values in targets.values()])
+
+
 @contextmanager
 def about(table: Table, column: str) -> Iterator[None]:
     """Add the file and column to the message of a statistic that knows only numbers."""

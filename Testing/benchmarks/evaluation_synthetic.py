@@ -1,4 +1,4 @@
-"""Leng's Table 6.2 beside the same experiment on PI-CAI's lesion shapes: [REPEATS [UNIT_MM]]."""
+"""Leng's Table 6.2 beside the same experiment on PI-CAI's lesion shapes: [REPEATS [UNIT_MM [scaled]]]."""
 
 import sys
 
@@ -36,8 +36,9 @@ def real_slices(data, count):
     return slices
 
 
-def main(repeats=5, unit_mm=0.6):
-    rows = quality_table(real_slices(DATA, 46), repeats=int(repeats), constants=Constants(unit_mm=float(unit_mm)))
+def main(repeats=5, unit_mm=0.6, weights="published"):
+    constants = Constants(unit_mm=float(unit_mm), scaled_weights=weights == "scaled")
+    rows = quality_table(real_slices(DATA, 46), repeats=int(repeats), constants=constants)
     scores = np.reshape([row.summary_score for row in rows], (5, 5))
     print("Summary score, ours | published; sensitivity 0.5 to 0.9 across")
     for level, ours, theirs in zip(LEVELS, scores, PUBLISHED_SCORES, strict=True):

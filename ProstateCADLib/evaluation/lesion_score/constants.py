@@ -1,7 +1,7 @@
 """The search for the constants that make the score discriminate most and depend least on them (Leng, appendix B)."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,9 +30,9 @@ def overlapping_only(truth: Array, prediction: Array) -> Array:
 
 
 def search_constants(lesions: Iterable[TrueLesion], start: Constants = PUBLISHED) -> Search:
-    """a2 and the unit stay those of `start`. The thesis takes each lesion from a slice that has no other."""
+    """Only a1 and a_omega differ from `start`. The thesis takes each lesion from a slice that has no other."""
     lesions = list(lesions)
-    overlap = np.array([[lesion.overlap(a_omega, start.unit_mm) for lesion in lesions] for a_omega in A_OMEGAS])
+    overlap = np.array([[lesion.overlap(replace(start, a_omega=a)) for lesion in lesions] for a in A_OMEGAS])
     distance = np.array([(lesion.distance_mm or 0) / start.unit_mm for lesion in lesions])
     scores = combine(overlap[:, None], distance, start.a2 * RATIOS[:, None], start.a2)
     if len(lesions) < 3 or np.ptp(scores, axis=2).max() < 1e-9:
@@ -43,6 +43,6 @@ def search_constants(lesions: Iterable[TrueLesion], start: Constants = PUBLISHED
     slope = np.hypot(*np.gradient(scores.mean(axis=2), A_OMEGAS, RATIOS))
     objective = scores.std(axis=2, ddof=1) / np.maximum(slope, 1e-12)
     row, column = np.unravel_index(objective.argmax(), objective.shape)
-    best = Constants(float(start.a2 * RATIOS[column]), start.a2, float(A_OMEGAS[row]), start.unit_mm)
+    best = replace(start, a1=float(start.a2 * RATIOS[column]), a_omega=float(A_OMEGAS[row]))
     on_edge = not (0 < row < len(A_OMEGAS) - 1 and 0 < column < len(RATIOS) - 1)
     return Search(best, (objective - objective.min()) / (np.ptp(objective) or 1), len(lesions), on_edge)

@@ -27,6 +27,8 @@ class Constants:
     a_omega: float = 2.7
     unit_mm: float = PUBLISHED_VOXEL_MM
     """The unit of r and d, which the thesis leaves open. It is fixed, so that scores do not depend on pixel size."""
+    scaled_weights: bool = False
+    """Scale a lesion's weights to a mean of 1. As published they are far above the 1 of a false voxel."""
 
     def __post_init__(self) -> None:
         if not (self.a1 >= 1 and self.a2 > 1 and 0 < self.a_omega <= 50 and self.unit_mm >= 0.01):
@@ -56,17 +58,16 @@ class TrueLesion:
     def size(self) -> float:
         return len(self.found) * self.voxel_size
 
-    def overlap(self, a_omega: float, unit_mm: float) -> float:
+    def overlap(self, constants: Constants) -> float:
         """The weighted Jaccard index, f."""
-        weights = (self.depth_mm / unit_mm) ** a_omega if self.depth_mm.any() else np.ones(len(self.found))
-        return float(weights[self.found].sum() / (weights.sum() + self.false_voxels))
+        depth = self.depth_mm / constants.unit_mm
+        weights = depth**constants.a_omega if depth.max() > 1e-6 else np.ones(len(depth))
+        false_weight = weights.mean() if constants.scaled_weights else 1
+        return float(weights[self.found].sum() / (weights.sum() + false_weight * self.false_voxels))
 
     def score(self, constants: Constants = PUBLISHED) -> float:
-        overlap, distance = (
-            self.overlap(constants.a_omega, constants.unit_mm),
-            (self.distance_mm or 0) / constants.unit_mm,
-        )
-        return float(combine(overlap, distance, constants.a1, constants.a2))
+        distance = (self.distance_mm or 0) / constants.unit_mm
+        return float(combine(self.overlap(constants), distance, constants.a1, constants.a2))
 
 
 @dataclass(frozen=True)

@@ -17,15 +17,16 @@ if TYPE_CHECKING:
 def box_plots(variables: Mapping[str, Mapping[str, Sequence[float]]]) -> Figure:
     """A panel for each title, with Tukey's box for each group."""
     shown = list(variables.items())[:MAX_PANELS]
+    order = list(dict.fromkeys(name for _, groups in shown for name in groups))
     width = max(3.2, 0.8 * max(len(groups) for _, groups in shown))
-    figure, all_axes = panels(len(shown), across=3 if len(shown) in (5, 6, 9) else 4, size=(width, 3.4))
+    figure, all_axes = panels(len(shown), across=3 if len(shown) % 3 == 0 else 4, size=(width, 3.4))
     for axes, (title, groups) in zip(all_axes, shown, strict=True):
         names = [literal(name) for name in groups]
         boxes = axes.boxplot(
             list(groups.values()), tick_labels=names, widths=0.55, patch_artist=True, medianprops={"color": "black"}
         )
-        for index, box in enumerate(boxes["boxes"]):
-            box.set_facecolor((COLOURS[index % len(COLOURS)], 0.45))
+        for name, box in zip(groups, boxes["boxes"], strict=True):
+            box.set_facecolor((COLOURS[order.index(name) % len(COLOURS)], 0.45))
         if max(map(len, names)) > 9:
             axes.set_xticklabels(names, rotation=25, ha="right")
         axes.set_title(literal(title), fontsize="medium")

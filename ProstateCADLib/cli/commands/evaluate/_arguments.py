@@ -51,3 +51,6 @@ def add_score_constants(parser: argparse.ArgumentParser) -> None:
         metavar=("A1", "A2", "A_OMEGA"),
         help="of the lesion score (default: 14 1.25 2.7)",
     )
+    parser.add_argument(
+        "--scaled-weights", action="store_true", help="scale a lesion's weights to a mean of 1, so false voxels count"
+    )

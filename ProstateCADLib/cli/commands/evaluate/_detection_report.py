@@ -27,6 +27,8 @@ def detection_report(result: Detection, cell_mm: float) -> Report:
         "tp": summary.true_positives,
         "fp": summary.false_positives,
         "fn": summary.false_negatives,
+        "fp_per_positive_case": _false_per_case(result, positive=True),
+        "fp_per_negative_case": _false_per_case(result, positive=False),
         "average_precision": summary.average_precision,
         **{name: roc.auc if roc else None for name, roc in rocs.items()},
         "ranking_score": summary.ranking_score,
@@ -93,6 +95,11 @@ def add_biopsies(content: Report, result: BiopsyResult, cutoffs: Sequence[float]
     if result.wafroc and result.wafroc_curve:
         title = f"Biopsy-only wAFROC, area {result.wafroc.value:.3f}"
         content.plots["biopsy_wafroc"] = partial(curves.afroc_plot, *result.wafroc_curve, title)
+
+
+def _false_per_case(result: Detection, *, positive: bool) -> float | None:
+    counts = [sum(one.outcome == "FP" for one in case.findings) for case in result.cases if case.positive == positive]
+    return sum(counts) / len(counts) if counts else None
 
 
 def _values(figures: dict[str, Any]) -> dict[str, Any]:

@@ -65,6 +65,10 @@ def _mrmc_sheets(result: Mrmc) -> list[Sheet]:
         {"reader": reader} | {f"modality {key}": areas.get(reader) for key, areas in result.by_reader.items()}
         for reader in readers
     ]
+    if len(result.by_reader) == 2:
+        first, second = result.by_reader.values()
+        for reader, row in zip(readers, by_reader, strict=True):
+            row["change"] = second[reader] - first[reader] if reader in first and reader in second else None
     means = [{"modality": key, "area": estimate} for key, estimate in result.by_modality.items()]
     contrasts = [
         {"first": one.first, "second": one.second, "second_minus_first": one.difference.estimate}

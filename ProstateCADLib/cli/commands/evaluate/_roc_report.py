@@ -95,12 +95,29 @@ def kappa_report(table: Table, first: str, second: str, order: Sequence[str]) ->
 
 
 def icc_report(table: Table, raters: Sequence[str]) -> Report:
+    if "reader" in table and table.heading("reader") not in raters:
+        return _icc_of_each(table, raters)
     raters = raters or score_table.rater_columns(table) or score_table.measurement_columns(table)
     ratings = np.array([table.numbers(name) for name in raters]).T
     with score_table.about(table, ", ".join(raters)):
         forms = intraclass_correlations(ratings)
     title = f"Intraclass correlation of {', '.join(raters)} on {len(table)} targets (95% interval)"
     return Report({"icc": {one.form: one.icc.value for one in forms}}, [Sheet("icc_forms", title, forms)])
+
+
+def _icc_of_each(table: Table, names: Sequence[str]) -> Report:
+    """From a row for each reader and lesion, with a column for each measurement."""
+    rows = []
+    for name in names or score_table.measurement_columns(table, ["reader"]):
+        ratings = score_table.ratings_by_reader(table, name)
+        with score_table.about(table, name):
+            rows.append(
+                {"measurement": name, "targets": len(ratings)}
+                | {one.form: one.icc for one in intraclass_correlations(ratings)[:3]}
+            )
+    if not rows:
+        raise InputError(f"{table.path} has no numeric column. Add the readers' measurements.")
+    return Report(sheets=[Sheet("icc", "Intraclass correlation between readers (95% interval)", rows)])
 
 
 def groups_report(table: Table, column: str, by: str | None, categorical: Sequence[str]) -> Report:

@@ -5,6 +5,7 @@ For synthetic predictions, see `evaluate synthetic-maps`.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from ProstateCADLib.cli.commands.evaluate._arguments import add_case_options, add_score_constants, count
@@ -37,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.evaluation.lesion_score.score import Constants
 
     check_output(options)
-    constants = Constants(*options.constants)
+    constants = replace(Constants(*options.constants), scaled_weights=options.scaled_weights)
     methods = dict(zip(("model", "before", "after"), [options.prediction, *(options.reader or ())], strict=False))
     with progress_bar() as progress:
         result = evaluate_lesion_score(

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MEASURES = ("dice", "hausdorff95_mm", "mean_surface_distance_mm", "hausdorff_mm")
 VOLUMES = ("volume_ml", "volume_error_ml", "absolute_volume_error_percent")
+RANGES = {"dice": (0, 1), "volume_error_ml": ()}
 PLOTTED = {"dice": "Dice", "hausdorff95_mm": "95% Hausdorff distance (mm)", "volume_ml": "volume (mL)"}
 
 
@@ -89,6 +90,9 @@ def _means(rows: Sequence[Any], measures: Sequence[str], unit: str = "cases") ->
         groups.setdefault((row.structure, row.method), []).append(row)
     return [
         {"structure": structure, "method": method, unit: len(group)}
-        | {name: mean_estimate([x for row in group if (x := getattr(row, name)) is not None]) for name in measures}
+        | {
+            name: mean_estimate([x for row in group if (x := getattr(row, name)) is not None], *RANGES.get(name, (0,)))
+            for name in measures
+        }
         for (structure, method), group in groups.items()
     ]

@@ -5,6 +5,7 @@ case's slice with most cancer gives the table of score against both, and the cur
 """
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,7 +45,9 @@ def run(options: argparse.Namespace) -> None:
     if makes_maps and not options.output:
         raise InputError("The maps need a folder. Give one with -o.")
     with progress_bar() as progress:
-        content = (_maps if makes_maps else _characterise)(options, Constants(*options.constants), progress)
+        content = (_maps if makes_maps else _characterise)(
+            options, replace(Constants(*options.constants), scaled_weights=options.scaled_weights), progress
+        )
     report(options, content)
 
 
