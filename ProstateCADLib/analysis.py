@@ -18,8 +18,6 @@ class Summary:
     """Best first. Lesion n, counted from 1, has value n in the label map."""
     lesion_threshold: float
     """The least score that makes a lesion; the colour map starts here."""
-    box_threshold: float
-    """The least score that earns an attention box."""
     gland_volume_ml: float
     psa_ng_ml: float | None
     psa_density_ng_ml_ml: float | None

@@ -11,12 +11,13 @@ import SimpleITK as sitk
 from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import to_array
-from ProstateCADLib.maps.diffusion import diffusion_maps
+from ProstateCADLib.maps.diffusion import diffusion_maps, uses_hbv
 from ProstateCADLib.models.model import Model, load_model, shipped_model
 from ProstateCADLib.prediction.detectors import detector_for
 from ProstateCADLib.prediction.inputs import align_inputs, required_t2w
 from ProstateCADLib.prediction.lesions import find_lesions
 from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.quality.acquisition import acquisition_warnings
 from ProstateCADLib.quality.coverage import check_diffusion, check_resolution, check_view
 from ProstateCADLib.segmentation.zones import given_zones, segment_zones
 from ProstateCADLib.study.masks import read_zones
@@ -76,13 +77,12 @@ def analyze(
         case_score=float(to_array(probability).max()),
         lesions=lesions,
         lesion_threshold=threshold,
-        box_threshold=threshold,
         gland_volume_ml=outline.gland_volume_ml,
         psa_ng_ml=psa_ng_ml,
         psa_density_ng_ml_ml=None if psa_ng_ml is None else psa_ng_ml / outline.gland_volume_ml,
         age_years=age_years,
-        choices=study.choices,
-        quality=(*warnings, *study.warnings, *_field_warnings(study, detector_model)),
+        choices={role: choice for role, choice in study.choices.items() if role != "hbv" or uses_hbv(study)},
+        quality=(*warnings, *study.warnings, *_field_warnings(study, detector_model), *acquisition_warnings(study)),
         models={"zones": outline.source, "detector": detector_model.label},
         timings_s=timings_s,
         synthetic=study.synthetic,

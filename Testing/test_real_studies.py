@@ -62,3 +62,10 @@ def test_two_patients_in_one_folder_are_refused(data, tmp_path, command):
     status, _, error = command("analyze", tmp_path / "both", "-o", tmp_path / "out")
     assert (status, error.count("\n")) == (2, 1) and "patients" in error and "ProstateX" not in error
     assert not (tmp_path / "out").exists()
+
+
+def test_the_scanners_high_b_image_is_used_and_listed_only_when_named(data, results):
+    study, zones = data / "studies" / "ProstateX-0002.zip", results / "ProstateX-0002" / "zones.nii.gz"
+    usual, named = (analyze(study, zones=zones, overrides=overrides) for overrides in ({}, {"hbv": "8"}))
+    assert "hbv" not in usual.summary.choices and named.summary.choices["hbv"].label.startswith("series 8")
+    assert not np.allclose(to_array(usual.high_b), to_array(named.high_b))

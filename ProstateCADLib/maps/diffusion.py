@@ -10,6 +10,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import image_like, resample_labels, to_array
 from ProstateCADLib.maps.settings import HIGH_B_VALUE
 from ProstateCADLib.maps.stacks import above_noise, stack
+from ProstateCADLib.study.picks import CHOSEN_BY_USER
 from ProstateCADLib.study.study import Study
 
 MONOEXPONENTIAL_LIMIT = 1000.0
@@ -38,7 +39,7 @@ class DiffusionMaps:
 def diffusion_maps(study: Study, b_value: float = HIGH_B_VALUE) -> DiffusionMaps:
     """The scanner's ADC, or else a fitted one, and the image at `b_value` in s/mm²."""
     adc, adc_source, warnings = study_adc(study)
-    if study.dwi:
+    if study.dwi and not uses_hbv(study):
         # The same rule for every protocol, so that an acquired high b-value does not change the contrast.
         suited = [b for b in study.dwi if WELL_WEIGHTED <= b <= MONOEXPONENTIAL_LIMIT] or list(study.dwi)
         start = min(suited, key=lambda b: abs(b - b_value))
@@ -56,6 +57,12 @@ def diffusion_maps(study: Study, b_value: float = HIGH_B_VALUE) -> DiffusionMaps
     high_b = calculate_high_b(study.hbv, study.hbv_b_value, adc, b_value)
     source = f"the study's own at b = {study.hbv_b_value:g}" + ", moved with the ADC" * (study.hbv_b_value != b_value)
     return DiffusionMaps(adc, high_b, warnings, b_value, adc_source, source)
+
+
+def uses_hbv(study: Study) -> bool:
+    """Whether the study's own high b-value image is used: when there is nothing else, or the user has named it."""
+    named = "hbv" in study.choices and study.choices["hbv"].reason.startswith(CHOSEN_BY_USER)
+    return study.hbv is not None and (named or not study.dwi)
 
 
 def study_adc(study: Study) -> tuple[sitk.Image, str, tuple[str, ...]]:

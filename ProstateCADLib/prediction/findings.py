@@ -30,4 +30,4 @@ class Lesion:
     adc_mean: float | None
     """In 1e-6 mm²/s; None where the ADC is missing throughout."""
     box: Box | None
-    """Only the lesions that deserve a reader's attention have one."""
+    """Only the first four lesions have one."""

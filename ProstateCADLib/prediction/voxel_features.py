@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
+from scipy import ndimage, special
 
 from ProstateCADLib.features.context import GlandContext
 from ProstateCADLib.grids import (
@@ -18,7 +18,8 @@ from ProstateCADLib.grids import (
 from ProstateCADLib.prediction.inputs import AlignedImages, resample_known
 
 PIXEL_MM = 1.0
-MAP_SMOOTHING_MM = 1.0
+MAP_SMOOTHING_MM = 1.5
+"""About how far the sequences may still disagree once aligned."""
 # Tumours grow through the capsule, and one that lies against it can look like a dent in the outline.
 RIM_MM, DENT_RADIUS_MM = 2, 6
 
@@ -31,11 +32,11 @@ class VoxelFeatures:
     rows: Array
     """One for each searched voxel, with a column for each name."""
 
-    def smooth_map(self, values: Array) -> Array:
-        """One value for each row, put in its place and rid of the steps that trees leave."""
+    def smooth_map(self, log_odds: Array) -> Array:
+        """The log-odds of each row, put in its place and averaged with its neighbours as a probability."""
         voxels = np.zeros(self.context.inside.shape, np.float32)
-        voxels[self.context.inside] = values
-        return self.context.smooth(voxels, MAP_SMOOTHING_MM)
+        voxels[self.context.inside] = special.expit(log_odds)
+        return np.asarray(special.logit(self.context.smooth(voxels, MAP_SMOOTHING_MM).clip(1e-6, 1 - 1e-6)))
 
 
 def voxel_features(images: AlignedImages) -> VoxelFeatures:

@@ -41,7 +41,6 @@ def made_up_analysis(scores=(0.9, 0.6, 0.3), origin=(-20, 10, -35), psa_ng_ml=No
         case_score=max(scores, default=0.05),
         lesions=tuple(lesions),
         lesion_threshold=0.2,
-        box_threshold=0.5,
         gland_volume_ml=24.0,
         psa_ng_ml=psa_ng_ml,
         psa_density_ng_ml_ml=psa_ng_ml and psa_ng_ml / 24,
