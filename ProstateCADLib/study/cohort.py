@@ -1,5 +1,6 @@
 """A COHORT: a folder of studies with labels beside the images, and an optional table of cases."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -87,13 +88,12 @@ def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
 
 
 def _folder_names(table: Table, folders: Mapping[str, Path]) -> list[str]:
-    """The folder of each row. Spreadsheets drop leading zeros, and people type in either letter case."""
     loose: dict[str, list[str]] = {}
     for name in folders:
-        loose.setdefault(name.casefold().lstrip("0"), []).append(name)
+        loose.setdefault(_loosely(name), []).append(name)
     names: dict[str, None] = {}
     for row, cell in enumerate(table.text("case")):
-        matches = [cell] if cell in folders else loose.get(cell.casefold().lstrip("0"), [])
+        matches = [cell] if cell in folders else loose.get(_loosely(cell), [])
         if len(matches) != 1:
             raise table.error(row, "case", "is not the name of a folder in the cohort. Correct or remove the row.")
         if matches[0] in names:
@@ -102,3 +102,8 @@ def _folder_names(table: Table, folders: Mapping[str, Path]) -> list[str]:
     if unlisted := [name for name in folders if name not in names]:
         raise InputError(f"{table.path} has no row for the folder {unlisted[0]}. Add one, or move the folder away.")
     return list(names)
+
+
+def _loosely(name: str) -> str:
+    """Spreadsheets drop leading zeros, people type in either letter case, and macOS stores accents apart."""
+    return unicodedata.normalize("NFC", name).casefold().lstrip("0")
