@@ -141,7 +141,7 @@ def _fields(section: Mapping[str, Any]) -> dict[str, Any]:
         if value is None or _WITHOUT_EFFECT.fullmatch(str(key)) or (key, value) == ("label_channel", 0):
             continue
         if key not in SETTING_NAMES:
-            raise InputError(f"The setting {key} is not known here. Check its spelling, or use --engine pyradiomics.")
+            raise InputError(f"The setting {key} is not known here. Check its spelling, or leave it out.")
         if key == "minimumROISize" and isinstance(value, int):
             value += 1  # pyradiomics refuses a region of exactly this size
         if key == "interpolator":

@@ -12,6 +12,7 @@ from ProstateCADLib.features.texture.patches import Box
 from ProstateCADLib.grids import Array, image_like, resample_labels, same_grid, to_array
 
 MAX_RESAMPLED_VOXELS = 100_000_000
+_FEW_LABELS = 30
 _LOG_REACH_SIGMAS = 20  # beyond this, the recursive filter's response is below float32's resolution
 _LOG_LEAST_SIZE = 4
 
@@ -61,8 +62,8 @@ class Scan:
         self.settings, self.mask = settings, mask if same_grid(mask, image) else resample_labels(mask, image)
         marks = _volume(self.mask)
         labels = np.unique(marks[marks != 0])
-        if not np.all((labels > 0) & (labels % 1 == 0)):
-            raise InputError("The mask holds values that are not labels 1, 2, ... Give the image first, then the mask.")
+        if not np.all((labels > 0) & (labels % 1 == 0)) or (len(labels) > _FEW_LABELS and _is_speckled(marks)):
+            raise InputError("The mask holds intensities, not labels 1, 2, ... Give the image first, then the mask.")
         self.labels = [int(label) for label in labels]
         if not self.labels:
             raise InputError("The mask marks no voxel of the image. Check that the two belong together.")
@@ -123,6 +124,13 @@ def _volume(image: sitk.Image) -> Array:
     """A view, valid only while the image lives."""
     voxels = np.asarray(sitk.GetArrayViewFromImage(image))
     return voxels.reshape(-1, *voxels.shape[-2:])
+
+
+def _is_speckled(marks: Array) -> bool:
+    """Whether most marked voxels differ from a marked neighbour, as in an image and in no label map."""
+    left, right = marks[..., :-1], marks[..., 1:]
+    both = (left != 0) & (right != 0)
+    return bool(np.count_nonzero(both & (left != right)) > np.count_nonzero(both) / 2)
 
 
 def _normalised(image: sitk.Image, settings: RadiomicsSettings) -> sitk.Image:

@@ -103,6 +103,7 @@ def test_a_large_ball_has_its_diameter():
     [
         (block() * 0, {}, "marks no voxel"),
         (noise() / 7, {}, "image first"),
+        (noise().astype(np.int16), {}, "image first"),
         (block(), {"label": 2}, "no label 2. Choose from 1"),
         (block(), {"bin_width": 1e-9}, "more than 4096 grey levels"),
         (block(), {"bin_width": 0}, "positive number"),
