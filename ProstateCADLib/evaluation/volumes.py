@@ -1,9 +1,6 @@
 """Reading the volumes of a case, and bringing them on to one grid without losing any of either."""
 
-import gzip
 import os
-import struct
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
@@ -14,11 +11,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.evaluation.packed_nifti import read_plain_nifti
 from ProstateCADLib.grids import Array, positions_lps, resample_labels, same_grid
 from ProstateCADLib.progress import Progress
-from ProstateCADLib.study.files import READ_ERRORS, plain_file
 from ProstateCADLib.study.limits import MAX_VOLUME_VOXELS
-from ProstateCADLib.study.volume_files import read_image, read_volume_header, volume_suffix
+from ProstateCADLib.study.volume_files import read_image, volume_suffix
 
 Result = TypeVar("Result")
 Box = tuple[slice, ...]
@@ -31,7 +28,7 @@ def read_volume(path: Path) -> sitk.Image:
         from ProstateCADLib.study.segments import read_segmentation
 
         return read_mask(path, read_segmentation(path).layers[0])
-    image = _read_if_checksum_holds(path) if path.name.lower().endswith(".nii.gz") else None
+    image = read_plain_nifti(path) if path.name.lower().endswith(".nii.gz") else None
     return read_image(path) if image is None else image
 
 
@@ -88,6 +85,9 @@ def for_each_case(
     work: Callable[[str], Result], cases: Sequence[str], workers: int | None, progress: Progress
 ) -> list[Result]:
     """In threads, since most of the time goes into unpacking files."""
+    # glibc keeps freed blocks up to the size of the largest it has seen. Without this it returns each case's
+    # volumes to the system, and faulting the next case's in takes longer than evaluating it.
+    np.empty(31 * 2**20, np.uint8)
     results = []
     with ThreadPoolExecutor(workers or min(4, os.cpu_count() or 1)) as pool:
         try:
@@ -97,26 +97,6 @@ def for_each_case(
         finally:
             pool.shutdown(cancel_futures=True)
     return results
-
-
-def _read_if_checksum_holds(path: Path) -> sitk.Image | None:
-    """Twice as fast as `read_image`, which unpacks the file a second time to see that it is whole.
-
-    Voxels that give the checksum at the end of the file are whole. Anything else, such as scaled values, gives None.
-    """
-    header = read_volume_header(plain_file(path))
-    offset = int(float(header.metadata["vox_offset"]))
-    if header.metadata["dim[0]"] != "3" or header.grid.voxel_count > MAX_VOLUME_VOXELS or not 0 < offset < 2**20:
-        return None
-    try:
-        with gzip.open(path) as unpacked, path.open("rb") as packed:
-            packed.seek(-8, os.SEEK_END)
-            start, (checksum, _) = unpacked.read(offset), struct.unpack("<II", packed.read())
-        image: sitk.Image = sitk.ReadImage(str(path), imageIO="NiftiImageIO")
-    except (RuntimeError, *READ_ERRORS):
-        return None
-    is_plain = header.volume_count == 1 and not np.iscomplexobj(view(image))
-    return image if is_plain and zlib.crc32(view(image).data, zlib.crc32(start)) == checksum else None
 
 
 def _corner_indices(image: sitk.Image, grid: sitk.Image) -> Array:

@@ -1,0 +1,44 @@
+import gzip
+import struct
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from ProstateCADLib.evaluation.packed_nifti import read_plain_nifti
+from ProstateCADLib.evaluation.volumes import read_volume
+from ProstateCADLib.grids import same_grid, to_array
+
+VOXELS = np.arange(24).reshape(2, 3, 4)
+
+
+@pytest.mark.parametrize("kind", ["u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", "f8"])
+def test_it_reads_what_itks_nifti_reader_reads(volume, kind):
+    path = volume("a földer/case 1.nii.gz", (VOXELS - 5).astype(kind))
+    sitk.WriteImage(sitk.DICOMOrient(sitk.ReadImage(path), "RSA"), path)
+    ours, expected = read_plain_nifti(path), sitk.ReadImage(path)
+    assert same_grid(ours, expected)
+    np.testing.assert_array_equal(to_array(ours), to_array(expected), strict=True)
+
+
+def test_real_labels_take_the_fast_way(data):
+    for path in (data / "studies/labels/ProstateX-0002").iterdir():
+        ours, expected = read_plain_nifti(path), sitk.ReadImage(path)
+        assert same_grid(ours, expected)
+        np.testing.assert_array_equal(to_array(ours), to_array(expected))
+
+
+def test_scaled_values_and_odd_names_take_the_usual_way(volume):
+    path = volume("100%d.nii.gz", VOXELS.astype(np.int16))
+    np.testing.assert_array_equal(to_array(read_volume(path)), VOXELS)
+    content = bytearray(gzip.decompress(path.read_bytes()))
+    struct.pack_into("<ff", content, 112, 0.5, 1)  # scl_slope and scl_inter
+    path.with_name("scaled.nii.gz").write_bytes(gzip.compress(content))
+    np.testing.assert_array_equal(to_array(read_volume(path.with_name("scaled.nii.gz"))), VOXELS * 0.5 + 1)
+
+
+def test_a_wrong_checksum_is_noticed(volume):
+    path = volume("case.nii.gz", np.zeros((20, 200, 200), np.uint8))
+    content = path.read_bytes()
+    path.write_bytes(content[:-8] + b"oops" + content[-4:])
+    assert read_plain_nifti(path) is None
