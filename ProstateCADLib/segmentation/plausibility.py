@@ -1,15 +1,18 @@
 """Could this mask be a prostate?"""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
 
+from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import spacing_zyx, to_array, voxel_volume_ml
 
 USUAL_ML, POSSIBLE_ML = (15, 200), (6, 500)
 USUAL_ELONGATION, POSSIBLE_ELONGATION = (0, 2.3), (0, 3.5)
 USUAL_CONFIDENCE, POSSIBLE_CONFIDENCE = (0.8, 1), (0.6, 1)
+USUAL_LIKENESS, POSSIBLE_LIKENESS = 0.36, 0.31
 
 
 @dataclass(frozen=True)
@@ -38,3 +41,22 @@ def doubts_about(labels: sitk.Image, confidence: float = 1.0) -> list[Doubt]:
         for value, usual, possible, cause in measures
         if not usual[0] <= value <= usual[1]
     ]
+
+
+def doubts_about_likeness(likeness: float) -> list[Doubt]:
+    """Atlases give a prostate's shape on any image, so only the image's likeness to them can tell."""
+    if likeness >= USUAL_LIKENESS:
+        return []
+    return [Doubt("the scan looks little like the atlases", fatal=likeness < POSSIBLE_LIKENESS)]
+
+
+def refuse_if_fatal(doubts: Iterable[Doubt]) -> None:
+    if causes := [doubt.cause for doubt in doubts if doubt.fatal]:
+        raise no_prostate(causes[0])
+
+
+def no_prostate(cause: str) -> InputError:
+    return InputError(
+        f"No prostate was found in the T2W: {cause}. Check that it is an axial T2-weighted image of the "
+        "prostate, or give your own outline with --zones."
+    )

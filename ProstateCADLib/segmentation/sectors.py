@@ -1,10 +1,13 @@
 """The 38 PI-RADS v2.1 sectors of the gland. PI-RADS draws their borders but gives no numbers: these are ours."""
 
+import colorsys
+
 import numpy as np
 import SimpleITK as sitk
 
+from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, in_lps_order, resample_labels, to_array
-from ProstateCADLib.segmentation.zones import PERIPHERAL
+from ProstateCADLib.segmentation.zones import PERIPHERAL, TRANSITION
 
 SIDES, LEVELS = ("right", "left"), ("apex", "mid", "base")
 PARTS = ("PZa", "PZpm", "PZpl", "AS", "TZa", "CZ", "TZp")
@@ -42,6 +45,21 @@ def sector_labels(zones: sitk.Image) -> sitk.Image:
         table = np.array([[values.get(f"{side} {level} {part}", 0) for part in PARTS] for side in SIDES])
         sectors[z[here], y[here], x[here]] = table[(leftward > 0).astype(int), parts]
     return resample_labels(image_like(sectors, ordered), zones)
+
+
+def named_sectors(zones: sitk.Image) -> sitk.Image:
+    """`sector_labels`, with the names and colours that Slicer reads from a .seg.nrrd."""
+    if TRANSITION not in to_array(zones):
+        raise InputError("Sectors need the zones, and this outline has only the gland. Use atlases with zones.")
+    sectors = sector_labels(zones)
+    extent = " ".join(f"0 {size - 1}" for size in sectors.GetSize())
+    for number, (value, name) in enumerate(SECTOR_NAMES.items()):
+        # Golden steps round the hue circle set neighbours apart.
+        colour = " ".join(f"{part:.3f}" for part in colorsys.hsv_to_rgb(value * 0.618 % 1, 0.55, 0.95))
+        fields = {"ID": f"Sector_{value}", "Name": name, "LabelValue": value, "Layer": 0}
+        for field, text in (fields | {"Color": colour, "Extent": extent}).items():
+            sectors.SetMetaData(f"Segment{number}_{field}", str(text))
+    return sectors
 
 
 def _from_middle(indices: Array) -> Array:

@@ -1,6 +1,9 @@
 """The gland and its zones, found in a T2W or given by the user."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
@@ -8,17 +11,22 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import resample_labels, to_array, voxel_volume_ml
 from ProstateCADLib.models.model import Model, shipped_model
-from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.segmentation.atlas import ATLAS_METHODS, BEST_ATLAS_METHOD
 from ProstateCADLib.segmentation.network import outline
-from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about
+from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about, doubts_about_likeness, refuse_if_fatal
+
+if TYPE_CHECKING:
+    from ProstateCADLib.segmentation.atlas.cohort import Atlas
 
 PERIPHERAL, TRANSITION = 1, 2
+NETWORK = "network"
 
 
 @dataclass(frozen=True)
 class Zones:
     labels: sitk.Image
-    """On the T2W's grid: 0 outside, 1 peripheral, 2 transition and central."""
+    """On the T2W's grid: 0 outside, 1 peripheral, 2 transition and central. Atlases without zones give 1 alone."""
     source: str
     warnings: tuple[str, ...]
 
@@ -32,19 +40,59 @@ class Zones:
         return int(np.count_nonzero(to_array(self.labels))) * voxel_volume_ml(self.labels)
 
 
-def segment_zones(t2w: sitk.Image, *, model: Model | None = None, progress: Progress = silent) -> Zones:
-    """Outline the zones in an axial T2W. An image without a prostate is an error, never an empty mask."""
-    model = model or shipped_model("zones")
+def segment_zones(
+    t2w: sitk.Image,
+    *,
+    method: str | None = None,
+    atlas: "Path | str | Sequence[Atlas] | None" = None,
+    model: Model | None = None,
+    progress: Progress = silent,
+) -> Zones:
+    """Outline the zones in an axial T2W. An image without a prostate is an error, never an empty mask.
+
+    `atlas` is a labelled cohort, or what `read_atlases` made of one. The default method is the network or, with
+    `atlas`, the best atlas method.
+    """
+    method = chosen_method(method, has_atlas=atlas is not None, has_model=model is not None)
+    if atlas is None:
+        return _by_network(t2w, model or shipped_model("zones"), progress)
+    return _by_atlases(t2w, method, atlas, progress)
+
+
+def chosen_method(method: str | None, *, has_atlas: bool, has_model: bool) -> str:
+    method = method or (BEST_ATLAS_METHOD if has_atlas else NETWORK)
+    if method != NETWORK and method not in ATLAS_METHODS:
+        raise InputError(f'There is no method "{method}". Choose from {", ".join([NETWORK, *ATLAS_METHODS])}.')
+    if method == NETWORK and has_atlas:
+        raise InputError(f"The network uses no atlases. Leave out --atlas, or choose from {', '.join(ATLAS_METHODS)}.")
+    if method != NETWORK and not has_atlas:
+        raise InputError(f"The method {method} needs labelled scans. Give a cohort of them with --atlas.")
+    if method != NETWORK and has_model:
+        raise InputError(f"The method {method} uses no network. Leave out --model.")
+    return method
+
+
+def _by_network(t2w: sitk.Image, model: Model, progress: Progress) -> Zones:
     if model.card.method != "zones":
         raise InputError(f'The model "{model.card.name}" does not outline zones: its method is {model.card.method}.')
     found = outline(t2w, model, progress)
     doubts = doubts_about(found.labels, found.confidence)
-    if fatal := [doubt.cause for doubt in doubts if doubt.fatal]:
-        raise InputError(
-            f"No prostate was found in the T2W: {fatal[0]}. Check that it is an axial T2-weighted image of the "
-            "prostate, or give your own outline with --zones."
-        )
+    refuse_if_fatal(doubts)
     return Zones(found.labels, model.label, _review(doubts))
+
+
+def _by_atlases(t2w: sitk.Image, method: str, atlas: "Path | str | Sequence[Atlas]", progress: Progress) -> Zones:
+    # Imported here to keep the network's start short.
+    from ProstateCADLib.segmentation.atlas.cohort import read_atlases
+    from ProstateCADLib.segmentation.atlas.registered import outlines
+
+    if isinstance(atlas, Path | str):
+        atlas, progress = read_atlases(atlas, progress=portion(progress, 0, 0.7)), portion(progress, 0.7, 1)
+    labels, likeness = outlines(t2w, atlas, [method], progress)
+    doubts = doubts_about(labels[method]) + doubts_about_likeness(likeness)
+    refuse_if_fatal(doubts)
+    unzoned = ("No atlas has zones, so the value 1 is the whole gland.",) * all(a.peripheral is None for a in atlas)
+    return Zones(labels[method], f"{method} with {len(atlas)} atlases", (*_review(doubts), *unzoned))
 
 
 def given_zones(labels: sitk.Image, t2w: sitk.Image) -> Zones:

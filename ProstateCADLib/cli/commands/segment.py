@@ -1,38 +1,110 @@
-"""Outline the gland and its zones. The study needs only a T2W."""
+"""Outline and measure the gland and its zones. The study needs only a T2W."""
 
 import argparse
+import dataclasses
+import json
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ProstateCADLib.cli.options import add_output, add_study, role_overrides
+from ProstateCADLib.cli.options import add_output, add_study, positive_number, role_overrides
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.outputs import new_file
+from ProstateCADLib.outputs import new_file, new_folder
+from ProstateCADLib.progress import Progress, portion
+from ProstateCADLib.segmentation.atlas import ATLAS_METHODS, BEST_ATLAS_METHOD
+
+if TYPE_CHECKING:
+    from ProstateCADLib.segmentation.measurements import GlandMeasurements
+    from ProstateCADLib.segmentation.zones import Zones
 
 ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
+SECTORS_ENDING = ".seg.nrrd"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_study(parser)
     add_output(parser, "ZONES", f"the label map to write ({', '.join(ENDINGS)}): 1 peripheral, 2 transition zone")
+    methods = ", ".join(f"{name} ({meaning})" for name, meaning in ATLAS_METHODS.items())
+    parser.add_argument(
+        "--method", metavar="NAME", help=f"network (the default), {methods}; with --atlas, {BEST_ATLAS_METHOD}"
+    )
+    parser.add_argument("--atlas", type=Path, metavar="COHORT", help="labelled scans, for the atlas methods")
     parser.add_argument("--model", type=Path, metavar="PATH", help="a network to use instead of the shipped one")
+    parser.add_argument("--psa", type=positive_number, metavar="N", help="in ng/mL, for the PSA density")
+    parser.add_argument("--sectors", type=Path, metavar="FILE", help=f"write the PI-RADS sectors ({SECTORS_ENDING})")
+    parser.add_argument("--surfaces", type=Path, metavar="FOLDER", help="write smooth surfaces, as STL files")
+    parser.add_argument("--json", action="store_true", help="print the measurements as JSON")
 
 
 def run(options: argparse.Namespace) -> None:
     import SimpleITK as sitk
 
+    from ProstateCADLib.segmentation.measurements import measure_gland
+    from ProstateCADLib.segmentation.sectors import named_sectors
+    from ProstateCADLib.segmentation.surfaces import write_stl, zone_surfaces
+
+    _check_names(options)
+    with ExitStack() as stack:
+        draft = stack.enter_context(new_file(options.output, overwrite=options.overwrite))
+        sectors = options.sectors and stack.enter_context(new_file(options.sectors, overwrite=options.overwrite))
+        surfaces = options.surfaces and stack.enter_context(new_folder(options.surfaces, overwrite=options.overwrite))
+        zones = _segment(options, stack.enter_context(progress_bar()))
+        size = measure_gland(zones.labels)
+        sitk.WriteImage(zones.labels, draft, useCompression=True)
+        if sectors:
+            sitk.WriteImage(named_sectors(zones.labels), sectors, useCompression=True)
+        if surfaces:
+            for name, surface in zone_surfaces(zones.labels).items():
+                write_stl(surface, surfaces / f"{name}.stl")
+    density = options.psa and size.psa_density_ng_ml2(options.psa)
+    if options.json:
+        rest = {"psa_density_ng_ml2": density, "source": zones.source, "quality": zones.warnings}
+        print(json.dumps(dataclasses.asdict(size) | rest, indent=2))
+    else:
+        print(*_lines(size, density), *(f"Warning: {warning}" for warning in zones.warnings), sep="\n")
+
+
+def _check_names(options: argparse.Namespace) -> None:
+    if not options.output.name.endswith(ENDINGS):
+        raise InputError(f"Cannot tell the format of {options.output}. End its name in one of {', '.join(ENDINGS)}.")
+    if options.sectors and not options.sectors.name.endswith(SECTORS_ENDING):
+        raise InputError(f"{options.sectors} cannot hold the sectors' names. End its name in {SECTORS_ENDING}.")
+    paths = [path.resolve() for path in (options.output, options.sectors, options.surfaces) if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("Two outputs have the same name. Give each its own.")
+
+
+def _segment(options: argparse.Namespace, progress: Progress) -> "Zones":
     from ProstateCADLib.models.model import load_model
     from ProstateCADLib.prediction.inputs import required_t2w
     from ProstateCADLib.quality.coverage import check_resolution, check_view
-    from ProstateCADLib.segmentation.zones import segment_zones
+    from ProstateCADLib.segmentation.zones import chosen_method, segment_zones
     from ProstateCADLib.study.reader import read_study
 
-    if not options.output.name.endswith(ENDINGS):
-        raise InputError(f"Cannot tell the format of {options.output}. End its name in one of {', '.join(ENDINGS)}.")
-    with new_file(options.output, overwrite=options.overwrite) as draft, progress_bar() as progress:
-        study = read_study(options.study, roles=("t2w",), overrides=role_overrides(options))
-        t2w = required_t2w(study)
-        check_resolution(t2w)
-        zones = segment_zones(t2w, model=load_model(options.model) if options.model else None, progress=progress)
-        warnings = (*zones.warnings, *check_view(t2w, zones.labels), *study.warnings)
-        sitk.WriteImage(zones.labels, draft, useCompression=True)
-    print(f"Gland {zones.gland_volume_ml:.0f} mL", *(f"Warning: {warning}" for warning in warnings), sep="\n")
+    method = chosen_method(options.method, has_atlas=bool(options.atlas), has_model=bool(options.model))
+    study = read_study(options.study, roles=("t2w",), overrides=role_overrides(options))
+    t2w = required_t2w(study)
+    check_resolution(t2w)
+    model, atlases = load_model(options.model) if options.model else None, None
+    if options.atlas:
+        from ProstateCADLib.segmentation.atlas.cohort import read_atlases
+
+        atlases = read_atlases(options.atlas, without=options.study, progress=portion(progress, 0, 0.7))
+        progress = portion(progress, 0.7, 1)
+    zones = segment_zones(t2w, method=method, atlas=atlases, model=model, progress=progress)
+    return dataclasses.replace(zones, warnings=(*zones.warnings, *check_view(t2w, zones.labels), *study.warnings))
+
+
+def _lines(size: "GlandMeasurements", psa_density: float | None) -> list[str]:
+    lines = [f"Gland {size.gland_volume_ml:.0f} mL"]
+    if size.peripheral_volume_ml is not None:
+        lines.append(f"Peripheral zone {size.peripheral_volume_ml:.0f} mL")
+        lines.append(f"Transition and central zones {size.transition_volume_ml:.0f} mL")
+    lines.append(
+        f"Width {size.width_mm:.0f} mm, front to back {size.anteroposterior_mm:.0f} mm, "
+        f"length {size.length_mm:.0f} mm: {size.ellipsoid_volume_ml:.0f} mL as an ellipsoid"
+    )
+    if psa_density:
+        lines.append(f"PSA density {psa_density:.3f} ng/mL per mL of outlined gland")
+    return lines
