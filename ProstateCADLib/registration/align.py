@@ -17,8 +17,8 @@ from ProstateCADLib.registration.methods import AFFINE, DEFAULT, RIGID, TRANSLAT
 from ProstateCADLib.registration.prealignment import rough_alignments
 from ProstateCADLib.registration.pyramid import Level, Pair, TooLittleOverlap, compare
 from ProstateCADLib.registration.region import Region, region_of
+from ProstateCADLib.registration.scan import Scan
 from ProstateCADLib.registration.transforms import map_points, mean_distance_mm, to_transform
-from ProstateCADLib.registration.volume import Scan
 
 _COARSE = Level(blur_mm=1.6, spacing_mm=2.2, margin_mm=12.0, points=2500, edges=True)
 _FINER = (
@@ -73,8 +73,8 @@ def register(
     progress(0, f"Aligning the {name}")
     # One thread is fastest on arrays this small, and keeps every sum in the same order.
     with threadpool_limits(1, "blas"):
-        acquired = Pair(Scan.of(fixed, region, 20), Scan.of(moving, region, 40), region, chosen.normalised)
-        pair, starts = acquired.evened(), rough_alignments(acquired)
+        pair = Pair(Scan.of(fixed, region, 20), Scan.of(moving, region, 40), region, chosen.normalised)
+        starts = rough_alignments(pair)
         searching = portion(progress, 0.1, 0.3 if chosen.deformable else 1)
         try:
             if chosen.search == "thesis" and mask is not None:
@@ -100,9 +100,8 @@ def is_volume(image: sitk.Image) -> bool:
 def _search(pair: Pair, starts: list[Array], method: Method, progress: Progress) -> Array:
     if method.search == "genetic":
         wide = replace(pair, region=pair.region.grown(_COARSE.margin_mm))
-        parameters = evolve(wide, [*starts, np.zeros(AFFINE)], 0, portion(progress, 0, 0.9))
-    else:
-        parameters = _best_start(pair, starts, min(method.freedom, RIGID))
+        starts = [evolve(wide, [*starts, np.zeros(AFFINE)], 0, portion(progress, 0, 0.9)), *starts]
+    parameters = _best_start(pair, starts, min(method.freedom, RIGID))
     for level in _FINER:
         parameters = fit_level(pair, level, parameters, method.freedom)
     return to_matrix(parameters, pair.region.centre)

@@ -1,5 +1,6 @@
 """An aligned study as a folder of named volumes, with the transform of each."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,6 +24,20 @@ def write_aligned_study(study: Study, alignment: StudyAlignment, folder: Path, p
         sitk.WriteImage(alignment.resample(image, role, index, t2w_of(study)), folder / f"{name}.nii.gz")
         if role != "t2w":
             sitk.WriteTransform(alignment.transform(role, index), str(folder / "transforms" / f"{name}.h5"))
+        if settings := _sidecar(study, role, index):
+            (folder / f"{name}.json").write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+
+
+def _sidecar(study: Study, role: str, index: int) -> dict[str, float]:
+    """What the maps need and a file name cannot hold, in dcm2niix's names and units."""
+    settings: dict[str, float | None] = {}
+    if series := (study.dce if role == "dce" else study.vfa if role == "vfa" else None):
+        settings["RepetitionTime"] = series.repetition_time_ms and series.repetition_time_ms / 1000
+    if role == "dce" and study.dce:
+        settings["FlipAngle"] = study.dce.flip_angle_deg
+        settings["TriggerDelayTime"] = 1000 * study.dce.times_s[index] if study.dce.times_s else None
+    settings["MagneticFieldStrength"] = study.field_strength_t
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _names(study: Study, role: str) -> Iterator[str]:

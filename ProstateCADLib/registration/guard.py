@@ -1,5 +1,6 @@
 """Decides whether a result deserves to replace the scanner's alignment."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -12,12 +13,15 @@ MOST_SHIFT_MM = 35.0
 MOST_ROTATION_DEG = 35.0
 MOST_STRETCH = 1.25
 LEAST_COVERAGE = 0.3
-LEAST_DISTINCTNESS = 1.6
+_DISTINCT_EDGES = 1.22
+"""Edges agree this many times better than a centimetre away: true matches reach 1.4, and false ones about 1.1."""
+_UNMISTAKABLE_NMI = 1.06
+"""Smooth images have no distinct edges, but may show their match in this way."""
 
 TOO_LITTLE_OVERLAP = "the images share too little of the region around the gland"
 NO_BETTER = "the result was no better than the scanner's"
 
-_LEVEL = Level(blur_mm=1.0, spacing_mm=1.5, margin_mm=6.0, points=5000)
+_LEVEL = Level(blur_mm=1.0, spacing_mm=1.5, margin_mm=6.0, points=4000, edges=True)
 _FITTED_POINTS = 60_000
 _DECOYS_MM = 6.0 * np.array(list(product((-1, 1), repeat=3)))
 
@@ -38,7 +42,7 @@ def objection(pair: Pair, matrix: Array) -> str | None:
     comparison = on_unseen_points(pair, matrix)
     if comparison.coverage < LEAST_COVERAGE:
         return TOO_LITTLE_OVERLAP
-    if distinctness(comparison, matrix, unrelated=float(pair.normalised)) < LEAST_DISTINCTNESS:
+    if not _is_distinct(comparison, carry(matrix, comparison.points)):
         return "no position matched clearly better than others"
     try:
         both = on_unseen_points(pair, matrix, np.eye(4))
@@ -49,11 +53,11 @@ def objection(pair: Pair, matrix: Array) -> str | None:
 
 def on_unseen_points(pair: Pair, *matrices: Array) -> Comparison:
     """A comparison at points that took no part in the fit, so that chance agreement earns nothing."""
-    return compare(pair, _LEVEL, *matrices, skip=_FITTED_POINTS)
+    return compare(replace(pair, normalised=True), _LEVEL, *matrices, skip=_FITTED_POINTS)
 
 
-def distinctness(comparison: Comparison, matrix: Array, *, unrelated: float) -> float:
-    """How many times more information the images share here than a centimetre away."""
-    moved = carry(matrix, comparison.points)
-    decoys = [comparison(moved + shift[:, None].astype(np.float32))[0] for shift in _DECOYS_MM]
-    return float((comparison(moved)[0] - unrelated) / max(np.mean(decoys) - unrelated, 1e-6))
+def _is_distinct(comparison: Comparison, moved: Array) -> bool:
+    if comparison.information(comparison.moving.sample(moved).values[0])[0] > _UNMISTAKABLE_NMI:
+        return True
+    decoys = [comparison.edge_agreement(moved + shift[:, None].astype(np.float32)) for shift in _DECOYS_MM]
+    return bool(comparison.edge_agreement(moved) > _DISTINCT_EDGES * np.mean(decoys))

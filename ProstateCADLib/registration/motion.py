@@ -15,8 +15,8 @@ from ProstateCADLib.registration.linear import fit_level, to_matrix
 from ProstateCADLib.registration.methods import AFFINE, RIGID
 from ProstateCADLib.registration.pyramid import Level, Pair, TooLittleOverlap
 from ProstateCADLib.registration.region import region_of
+from ProstateCADLib.registration.scan import Scan
 from ProstateCADLib.registration.transforms import to_transform
-from ProstateCADLib.registration.volume import Scan
 from ProstateCADLib.study.study import Dce
 
 STILL_MM = 0.5
@@ -84,10 +84,10 @@ def find_motion(
     region = region_of(images[reference], gland)
     found, parameters = {reference: still}, {reference: np.zeros(AFFINE)}
     with threadpool_limits(1, "blas"):
-        fixed = Scan.of(images[reference], region, 25).evened()
+        fixed = Scan.of(images[reference], region, 25)
         for index in (*range(reference - 1, -1, -1), *range(reference + 1, len(images))):
             progress(len(found) / len(images), f"Correcting motion between the {name}")
-            pair = Pair(fixed, Scan.of(images[index], region, 25).evened(), region)
+            pair = Pair(fixed, Scan.of(images[index], region, 25), region)
             parameters[index], result = _follow(pair, parameters[index + (1 if index < reference else -1)])
             result = result or register(images[reference], images[index], gland, method="rigid", name=name)
             is_still = result.objection == guard.NO_BETTER or (result.accepted and result.movement_mm < STILL_MM)

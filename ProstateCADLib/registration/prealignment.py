@@ -12,7 +12,8 @@ from ProstateCADLib.grids import Array
 from ProstateCADLib.registration.linear import RADIUS_MM, to_matrix
 from ProstateCADLib.registration.methods import AFFINE, RIGID, TRANSLATION
 from ProstateCADLib.registration.pyramid import Pair
-from ProstateCADLib.registration.volume import Scan, Volume
+from ProstateCADLib.registration.scan import Scan
+from ProstateCADLib.registration.volume import Volume
 
 REACH_MM = 24.0
 MARGIN_MM = 12.0

@@ -1,14 +1,15 @@
 """The two images at one level of the resolution pyramid, ready to be compared."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ProstateCADLib.grids import Array
 from ProstateCADLib.registration.region import Region
+from ProstateCADLib.registration.scan import Scan
 from ProstateCADLib.registration.similarity import EdgeAgreement, MutualInformation
 from ProstateCADLib.registration.transforms import carry
-from ProstateCADLib.registration.volume import Scan, Volume
+from ProstateCADLib.registration.volume import Volume
 
 _FEWEST_POINTS = 200
 _EDGE_WEIGHT = 0.3
@@ -37,9 +38,6 @@ class Pair:
     normalised: bool = True
     """Whether the similarity is NMI or plain mutual information."""
 
-    def evened(self) -> "Pair":
-        return replace(self, fixed=self.fixed.evened(), moving=self.moving.evened())
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -62,6 +60,9 @@ class Comparison:
             return similarity, samples.gradient(slopes[None])
         agreement, edge_slopes = self.edges(samples.values[1:])
         return similarity + _EDGE_WEIGHT * agreement, samples.gradient(np.vstack([slopes, _EDGE_WEIGHT * edge_slopes]))
+
+    def edge_agreement(self, moved: Array) -> float:
+        return self.edges(self.moving.sample(moved, self.moving_channels).values[1:])[0] if self.edges else 0.0
 
     def similarity(self, matrix: Array) -> float:
         return self(carry(matrix, self.points))[0]

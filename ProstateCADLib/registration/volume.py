@@ -9,12 +9,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.grids import Array, axes_lps
-from ProstateCADLib.registration.region import Region
 from ProstateCADLib.registration.transforms import carry
 
 _FINEST_MM = 1.3
-_FILL_SIGMA_MM = 2.0
-_EVENING_SIGMA_MM = 4.0
 
 
 @dataclass(frozen=True)
@@ -135,54 +132,6 @@ class Samples:
         step_x = step_x[0] + along_y * (step_x[1] - step_x[0])
         by_index = [faces[1] - faces[0], *(step[0] + along_z * (step[1] - step[0]) for step in (step_y, step_x))]
         return np.asarray(self.index_per_mm.T @ (by_index * self.inside))
-
-
-@dataclass(frozen=True)
-class Scan:
-    """A volume, and which of its voxels were measured and are not padding."""
-
-    intensity: Volume
-    measured: Volume
-
-    @classmethod
-    def of(cls, image: sitk.Image, region: Region, margin_mm: float) -> "Scan":
-        """The part near `region`. Padding takes on the intensity beside it, since its sharp edge is not anatomy."""
-        volume = Volume.of(image, region.corners(), margin_mm)
-        measured = _within_signal(replace(volume, voxels=volume.voxels != 0).coarsened(np.all).voxels)
-        volume = volume.coarsened(np.mean)
-        if not measured.all():
-            filled = _local_mean(volume, measured, _FILL_SIGMA_MM)
-            volume = replace(volume, voxels=np.where(measured, volume.voxels, filled))
-        return cls(volume, replace(volume, voxels=measured))
-
-    def evened(self) -> "Scan":
-        """Divided by its own local mean (Leng, equations 2.3 and 2.4), which takes out any coil's slow profile."""
-        mean = np.abs(_local_mean(self.intensity, self.measured.voxels, _EVENING_SIGMA_MM))
-        # The floor keeps noise in signal voids from being amplified.
-        voxels = self.intensity.voxels / (mean + 0.1 * mean.mean() + 1e-30)
-        return replace(self, intensity=replace(self.intensity, voxels=voxels))
-
-
-def _local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:
-    """The Gaussian-weighted mean of the measured voxels, at every voxel."""
-    if measured.all():
-        return volume.blurred(sigma_mm).voxels
-    total = replace(volume, voxels=volume.voxels * measured).blurred(sigma_mm).voxels
-    weight = replace(volume, voxels=measured.astype(np.float32)).blurred(sigma_mm).voxels
-    return np.asarray(total / (weight + np.float32(1e-6)))
-
-
-def _within_signal(signal: Array) -> Array:
-    """Padding surrounds a convex scan, so a zero with signal on both sides of it is a measurement."""
-    if signal.all():
-        return signal
-    within = signal.copy()
-    for axis, size in enumerate(signal.shape):
-        first = signal.argmax(axis, keepdims=True)
-        last = size - 1 - np.flip(signal, axis).argmax(axis, keepdims=True)
-        position = np.arange(size).reshape([-1 if other == axis else 1 for other in range(3)])
-        within |= (position >= first) & (position <= last) & signal.any(axis, keepdims=True)
-    return within
 
 
 def _cubic(distance: Array) -> Array:

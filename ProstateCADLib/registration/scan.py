@@ -1,0 +1,58 @@
+"""An image made ready to be compared: cropped, its padding marked and its intensity corrected."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.grids import Array
+from ProstateCADLib.registration.region import Region
+from ProstateCADLib.registration.volume import Volume
+
+_FILL_SIGMA_MM = 2.0
+_SHADING_SIGMA_MM = 4.0
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A volume, and which of its voxels were measured and are not padding."""
+
+    intensity: Volume
+    measured: Volume
+
+    @classmethod
+    def of(cls, image: sitk.Image, region: Region, margin_mm: float) -> "Scan":
+        """The part near `region`, divided by its own local mean to take out shading (Leng, equations 2.3 and 2.4)."""
+        volume = Volume.of(image, region.corners(), margin_mm)
+        measured = _within_signal(replace(volume, voxels=volume.voxels != 0).coarsened(np.all).voxels)
+        volume = volume.coarsened(np.mean)
+        volume = replace(volume, voxels=volume.voxels - min(volume.voxels.min(), 0))  # as after standardising
+        if not measured.all():
+            # Padding takes on the intensity beside it, since its sharp edge is not anatomy.
+            filled = _local_mean(volume, measured, _FILL_SIGMA_MM)
+            volume = replace(volume, voxels=np.where(measured, volume.voxels, filled))
+        mean = _local_mean(volume, measured, _SHADING_SIGMA_MM)
+        floor = 0.1 * mean.mean() + 1e-30  # or the noise in signal voids would be amplified
+        return cls(replace(volume, voxels=volume.voxels / (mean + floor)), replace(volume, voxels=measured))
+
+
+def _local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:
+    """The Gaussian-weighted mean of the measured voxels, at every voxel."""
+    if measured.all():
+        return volume.blurred(sigma_mm).voxels
+    total = replace(volume, voxels=volume.voxels * measured).blurred(sigma_mm).voxels
+    weight = replace(volume, voxels=measured.astype(np.float32)).blurred(sigma_mm).voxels
+    return np.asarray(total / (weight + np.float32(1e-6)))
+
+
+def _within_signal(signal: Array) -> Array:
+    """Padding surrounds a convex scan, so a zero with signal on both sides of it is a measurement."""
+    if signal.all():
+        return signal
+    within = signal.copy()
+    for axis, size in enumerate(signal.shape):
+        first = signal.argmax(axis, keepdims=True)
+        last = size - 1 - np.flip(signal, axis).argmax(axis, keepdims=True)
+        position = np.arange(size).reshape([-1 if other == axis else 1 for other in range(3)])
+        within |= (position >= first) & (position <= last) & signal.any(axis, keepdims=True)
+    return within
