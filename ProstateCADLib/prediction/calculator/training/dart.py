@@ -1,0 +1,105 @@
+"""Ellmann's learner: XGBoost with dropouts (DART), tuned by random search."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import xgboost
+from scipy import special
+
+from ProstateCADLib.grids import Array
+from ProstateCADLib.prediction.calculator.training.folds import folds
+from ProstateCADLib.prediction.calculator.training.table import Rows
+from ProstateCADLib.prediction.training.trees import Tree, ensemble_to_onnx, just_below
+from ProstateCADLib.progress import Progress, silent
+
+Settings = Mapping[str, float]
+
+PUBLISHED: Settings = {
+    "nrounds": 121,
+    "eta": 0.34,
+    "gamma": 0.2,
+    "max_depth": 8,
+    "min_child_weight": 1.3,
+    "subsample": 0.63,
+    "colsample_bytree": 0.76,
+    "rate_drop": 0.49,
+    "skip_drop": 0.88,
+}
+"""Ellmann's Table A1."""
+CAUTIOUS: Settings = {**PUBLISHED, "nrounds": 60, "eta": 0.15, "max_depth": 2}
+SEARCH_FOLDS = 4
+
+
+@dataclass(frozen=True)
+class Dart:
+    booster: xgboost.Booster
+    prevalence: float
+
+    @classmethod
+    def fit(cls, rows: Rows, settings: Settings) -> "Dart":
+        prevalence = float(rows.truth.mean())
+        # Trees this small lose more to threads than they gain.
+        fixed = {"booster": "dart", "objective": "binary:logistic", "base_score": prevalence, "nthread": 1, "seed": 0}
+        tuned = {name: value for name, value in settings.items() if name != "nrounds"}
+        data = xgboost.DMatrix(rows.values, rows.truth, nthread=1)
+        with xgboost.config_context(verbosity=0):  # newer releases warn of the name "dart", which older ones need
+            return cls(xgboost.train(fixed | tuned, data, int(settings["nrounds"])), prevalence)
+
+    def log_odds(self, values: Array) -> Array:
+        return np.asarray(self.booster.predict(xgboost.DMatrix(values, nthread=1), output_margin=True))
+
+    def to_onnx(self) -> bytes:
+        stored = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]
+        model = stored.get("gbtree", stored)["model"]  # older releases wrap the trees, and keep their weights outside
+        weights = stored.get("weight_drop") or model.get("weight_drop") or [1.0] * len(model["trees"])
+        trees = []
+        for tree, weight in zip(model["trees"], weights, strict=True):
+            left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+            # One array holds the leaves' values and the branches' thresholds, strictly below which a value goes left.
+            numbers = np.array(tree["split_conditions"])
+            feature = np.where(left < 0, 0, tree["split_indices"])
+            branches = left.clip(0), right.clip(0), np.array(tree["default_left"], int)
+            trees.append(Tree(left < 0, feature, just_below(numbers), *branches, weight * numbers))
+        return ensemble_to_onnx(trees, float(special.logit(self.prevalence)), self.booster.num_features())
+
+
+def search(rows: Rows, seconds: float, progress: Progress = silent) -> tuple[Settings, int]:
+    """The settings with the least cross-validated log loss, and how many were tried: two, however short the time.
+
+    Ellmann maximised the AUC. That leaves the scores' scale free, so those of different folds could not be pooled.
+    """
+    start = time.monotonic()
+    parts = [(rows.where(a), rows.where(b)) for a, b in folds(rows.patients, rows.patients, rows.truth, SEARCH_FOLDS)]
+    tried: list[tuple[float, Settings]] = []
+    for settings in _candidates():
+        spent = (time.monotonic() - start) / seconds
+        if len(tried) >= 2 and spent >= 1:
+            break
+        progress(min(spent, 1), "Searching for settings")
+        margins = [np.where(b.truth, 1, -1) * Dart.fit(a, settings).log_odds(b.values) for a, b in parts]
+        tried.append((-float(special.log_expit(np.concatenate(margins)).mean()), settings))
+    return min(tried, key=lambda trial: trial[0])[1], len(tried)
+
+
+def _candidates() -> Iterator[Settings]:
+    yield from (PUBLISHED, CAUTIOUS)
+    random = np.random.default_rng(0)
+
+    def between(low: float, high: float) -> float:
+        return round(float(np.exp(random.uniform(np.log(low), np.log(high)))), 3)
+
+    while True:
+        yield {
+            "nrounds": int(between(30, 200)),
+            "eta": between(0.03, 0.5),
+            "gamma": between(0.05, 5),
+            "max_depth": int(between(1, 10)),
+            "min_child_weight": between(0.5, 10),
+            "subsample": between(0.5, 1),
+            "colsample_bytree": between(0.5, 1),
+            "rate_drop": between(0.02, 0.5),
+            "skip_drop": between(0.5, 0.95),
+        }
