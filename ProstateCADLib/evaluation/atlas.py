@@ -125,7 +125,8 @@ def _outline(case: Case, atlases: Sequence[Atlas], folders: Mapping[str, Path], 
     except InputError as error:
         found, refusals = {}, dict.fromkeys(folders, str(error).partition(". ")[0])
     for method, result in found.items():
-        refusals |= {method: doubt.cause for doubt in doubts_about(result) if doubt.fatal}
+        if causes := [doubt.cause for doubt in doubts_about(result) if doubt.fatal]:
+            refusals[method] = causes[0]
     name = "gland.nii.gz" if all(atlas.peripheral is None for atlas in atlases) else "zones.nii.gz"
     empty = image_like(np.zeros(t2w.GetSize()[::-1], np.uint8), t2w)
     for method, folder in folders.items():

@@ -10,6 +10,7 @@ from ProstateCADLib.registration.volume import Samples, Volume
 from ProstateCADLib.segmentation.atlas.geometry import Ellipsoid, as_image
 
 _SURROUNDINGS_MM = 28.0
+_BIAS_SAMPLE_MM = 13.0
 _WORKING_BLUR_MM, _WORKING_PIXEL_MM, _WORKING_SLICE_MM = 0.6, 1.3, 2.5
 _NEIGHBOURHOOD_MM, _GRAIN_MM = 12.0, 2.0
 _TINY = 1e-12
@@ -45,9 +46,19 @@ class Appearance:
 
     @classmethod
     def of(cls, working: Volume, gland: Ellipsoid) -> "Appearance":
-        block = gland.grown(_SURROUNDINGS_MM).block_of(working)
-        corrected = replace(block, voxels=to_array(correct_bias(as_image(block)).image))
+        corrected = _without_bias(gland.grown(_SURROUNDINGS_MM).block_of(working))
         return cls(corrected, features_of(corrected, COARSE, MEDIUM, FINE))
+
+
+def _without_bias(block: Volume) -> Volume:
+    """N4 is most of the cost of an atlas, so it gets few samples; the features take out what it leaves."""
+    shape = np.array(block.voxels.shape)
+    steps = np.clip(np.rint(_BIAS_SAMPLE_MM / block.spacing).astype(int), 1, np.maximum(shape // 5, 1))
+    first = (shape - 1) % steps // 2
+    voxels = block.voxels[tuple(map(slice, first, shape, steps))]
+    samples = Volume(voxels, block.origin + first * block.spacing, block.spacing * steps, block.axes)
+    field = replace(samples, voxels=to_array(correct_bias(as_image(samples)).field))
+    return replace(block, voxels=block.voxels / field.sample(block.positions()).values.reshape(shape))
 
 
 def working_copy(scan: Volume) -> Volume | None:
