@@ -118,6 +118,10 @@ def beside(file: Path | None, *words: str) -> Path | None:
     return next((found for name in names for end in endings if (found := file.with_name(name + end)).is_file()), None)
 
 
+def word_of(file: Path) -> str:
+    return _split_name(file)[1]
+
+
 def is_named(file: Path, word: str) -> bool:
     """Whether the file is a case folder's own `word`, as lesions.nii.gz is."""
     return _split_name(file) == ("", word)
@@ -152,7 +156,7 @@ def _volumes_in(folder: Path, words: Sequence[str]) -> dict[str, Path]:
 
 def _only_volume(folder: Path, words: Sequence[str]) -> Path | None:
     """In a case's folder only a fitting name will do, since the others may be its images."""
-    found = [file for file in _volumes_in(folder, words).values() if _split_name(file)[1]]
+    found = [file for file in _volumes_in(folder, words).values() if word_of(file)]
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0].name} and {found[1].name}. Keep only one.")
     return found[0] if found else None

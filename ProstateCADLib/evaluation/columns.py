@@ -1,6 +1,7 @@
 """The headings that users' tables may give to the columns of an evaluation."""
 
 import re
+import unicodedata
 
 from ProstateCADLib.tables import Table, name_key
 
@@ -9,14 +10,14 @@ ALIASES = {
     "patient": ["patient id", "subject", "subject id"],
     "truth": [
         *["ground truth", "label", "y true", "outcome", "significant", "ClinSig", "csPCa", "case csPCa", "cancer"],
-        *["malignant", "disease", "diseased", "status", "class", "reference", "histopathology", "y"],
+        *["malignant", "disease", "diseased", "status", "class", "reference", "histopathology"],
     ],
-    "grade": ["isup", "grade group", "isup grade", "ggg"],
+    "grade": ["isup", "grade group", "isup grade", "case isup", "ggg"],
     "reader": ["reader id", "rater", "observer", "radiologist"],
     "modality": ["modality id", "treatment", "test", "arm", "condition", "session", "method", "mode"],
     "rating": ["score", "PI-RADS", "confidence", "probability"],
     "lesion": ["lesion id"],
-    "sector": ["sub-region", "region", "location"],
+    "sector": ["sub-region"],
     "experience": ["experience level", "reader experience"],
     "time": ["reading time", "time s", "reading time s", "seconds", "time min", "reading time min", "minutes"],
     "biopsy": ["biopsy decision", "would biopsy", "recommend biopsy"],
@@ -33,15 +34,23 @@ def sector_key(name: str) -> str:
     return " ".join(sorted(_SECTOR_WORDS.get(word, word) for word in re.findall(r"[^\W_]+", name.casefold())))
 
 
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def labels(table: Table, name: str, *, allow_missing: bool = False) -> list[str]:
     """A column of names, in which 'CAD' and 'cad' are one name, spelt as it is first."""
     spelling: dict[str, str] = {}
-    return [spelling.setdefault(cell.casefold(), cell) for cell in table.text(name, allow_missing=allow_missing)]
+    return [spelling.setdefault(folded(cell), cell) for cell in table.text(name, allow_missing=allow_missing)]
+
+
+def truth_column(table: Table) -> str:
+    return "grade" if "grade" in table and "truth" not in table else "truth"
 
 
 def significance(table: Table) -> list[bool]:
     """The truth column or, failing that, whether the ISUP grade group is significant."""
-    if "truth" in table or "grade" not in table:
+    if truth_column(table) == "truth":
         return table.flags("truth")
     return [grade >= SIGNIFICANT_GRADE for grade in table.numbers("grade")]
 

@@ -47,7 +47,7 @@ def percentile_estimate(value: float, resampled: Array) -> Estimate:
     If all samples agree, as when every lesion is found, they show nothing of the uncertainty, and there is no interval.
     """
     defined = resampled[np.isfinite(resampled)]
-    if len(defined) < 2 or not np.ptp(defined):
+    if len(defined) < 2 or np.ptp(defined) < 1e-12:
         return Estimate(float(value))
     low, high = np.percentile(defined, [2.5, 97.5])
     return Estimate(float(value), float(low), float(high))

@@ -76,6 +76,12 @@ def rater_columns(table: Table) -> list[str]:
     return [heading for heading in measurement_columns(table) if pattern.fullmatch(heading)]
 
 
+def is_graded(table: Table, truth: str, positive: str | None) -> bool:
+    """Whether the truth is the ISUP grade group, which is positive from 2."""
+    has_only_grades = columns.truth_column(table) == "grade"
+    return has_only_grades and positive is None and (truth == "truth" or table.heading(truth) == table.heading("grade"))
+
+
 def read_markers(
     table: Table,
     scores: Sequence[str],
@@ -87,7 +93,7 @@ def read_markers(
     """The ROC of each column in `scores`; in those that are also in `lower`, a low value means positive."""
     if not 0 < len(scores) <= MAX_SCORES:
         raise InputError(f"{table.path} has {len(scores)} columns of scores. Name 1 to {MAX_SCORES} with --scores.")
-    flags = np.array(table.flags(truth, positive))
+    flags = np.array(columns.significance(table) if is_graded(table, truth, positive) else table.flags(truth, positive))
     turned = {table.heading(name) for name in lower}
     markers = []
     for name in map(table.heading, scores):

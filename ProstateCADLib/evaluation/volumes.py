@@ -21,9 +21,14 @@ Result = TypeVar("Result")
 Box = tuple[slice, ...]
 
 
+def has_segments(path: Path) -> bool:
+    """Whether the file is Slicer's or DICOM's, whose segments have names."""
+    return path.name.lower().endswith(".seg.nrrd") or not volume_suffix(path.name)
+
+
 def read_volume(path: Path) -> sitk.Image:
     """A mask or a map of scores, on its own grid."""
-    if path.name.lower().endswith(".seg.nrrd") or not volume_suffix(path.name):
+    if has_segments(path):
         from ProstateCADLib.study.masks import read_mask
         from ProstateCADLib.study.segments import read_segmentation
 

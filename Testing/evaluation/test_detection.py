@@ -194,3 +194,15 @@ def test_bad_input_gives_messages(refusal, volume, table, cohort):
     outside = table("case,x,y,z,truth", "a,5,5,103,1", "b,5,5,3,0")
     assert "row 3, column 'case': 'b' has a point outside" in refusal("detection", *cohort, "--biopsies", outside)
     assert "only one class" in refusal("detection", *cohort, "--biopsies", table("case,x,y,z,truth", "a,5,5,103,1"))
+
+
+def test_a_detection_map_keeps_its_scores_beside_a_probability_map(evaluate, volume, tmp_path):
+    for word, value in (("label", 1), ("detection_map", 0.5), ("probability", 0.75)):
+        volume(f"a_{word}.nii.gz", blocks(value))
+    result = evaluate("detection", tmp_path)
+    assert result["findings"][0]["score"] == result["cases"][0]["score"] == 0.5
+
+
+def test_biopsies_may_have_coordinates_and_only_a_grade(evaluate, cohort, table):
+    path = table("Case;X;Y;Z;Grade group", "a;5,5;5;103;3", "c;5,5;5;103;1")
+    assert evaluate("detection", path, cohort[1], "--common")["biopsy_auc"] == 1

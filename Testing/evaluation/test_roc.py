@@ -155,3 +155,7 @@ def test_printed_tables_are_readable(command, table):
         "  negatives  2",
         "  auc        0.750 (0.057 to 1.000)",  # variance 0.125 / 2 + 0.125 / 2
     ]
+
+
+def test_grade_groups_are_positive_from_two(evaluate, table):
+    assert evaluate("roc", table("case,ISUP,psa", "a,0,3", "b,1,8", "c,2,7", "d,5,9"))["auc"] == {"psa": 0.75}

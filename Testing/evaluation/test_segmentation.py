@@ -105,3 +105,13 @@ def test_a_damaged_file_is_refused(refusal, volume, damage):
     whole, broken = volume("whole.nii.gz", noise), volume("broken.nii.gz", noise)
     broken.write_bytes(damage(broken.read_bytes()))
     assert "broken.nii.gz" in refusal("segmentation", whole, broken)
+
+
+def test_slicers_segments_are_zones_by_name_and_not_by_number(evaluate, volume, tmp_path):
+    drawn = sitk.ReadImage(volume("drawn.nrrd", box(4, label=2) + box(6, 6, 1)))
+    for index, name in enumerate(["Transition zone", "Peripheral zone"]):
+        for field, value in {"Name": name, "Layer": "0", "LabelValue": str(index + 1)}.items():
+            drawn.SetMetaData(f"Segment{index}_{field}", value)
+    sitk.WriteImage(drawn, tmp_path / "reader.seg.nrrd")
+    result = evaluate("segmentation", tmp_path / "reader.seg.nrrd", volume("zones.nii.gz", box(4) + box(6, 6, 2)))
+    assert result["dice"] == {"gland": 1, "PZ": 1, "TZ": 1}

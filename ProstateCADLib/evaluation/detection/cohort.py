@@ -135,10 +135,10 @@ def _measure(truth: Side, predictions: Side, rules: Rules, case: str) -> _Measur
         raise InputError(f"{labels_file} is not a label map: its values are not whole. Give the truth first.")
     min_grade = rules.min_grade or 1
     cancer = labels > min_grade - 0.5
-    is_map = found.regions == found.scores and rules.threshold is None
+    is_map = found.is_detection_map and rules.threshold is None
     findings = match_lesions(
         np.rint(labels) * cancer if labels.dtype.kind == "f" else labels * cancer,
-        scores if is_map else detection_map(regions, scores, rules.threshold),
+        regions if is_map else detection_map(regions, scores, rules.threshold),
         min_iou=rules.min_iou,
         zones=voxels[zones_file] if zones_file else None,
         allow_uneven=not is_map,
@@ -151,6 +151,6 @@ def _measure(truth: Side, predictions: Side, rules: Rules, case: str) -> _Measur
         tallies = tissue.voxel_tally(cancer, scores, gland), cells
     grade = truth.cohort[case].isup if case in truth.cohort else None
     positive = bool(cancer.any()) or (grade or 0) >= max(min_grade, SIGNIFICANT_GRADE)
-    score = float(scores.max()) if found.case_score is None else found.case_score
+    score = float((regions if is_map else scores).max()) if found.case_score is None else found.case_score
     result = CaseResult(case, truth.patient(case), positive, score, tuple(findings))
     return _Measured(result, tallies, bool(((labels > 0.5) & ~cancer).any()))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.cases import beside, is_named
+from ProstateCADLib.evaluation.cases import beside, is_named, word_of
 from ProstateCADLib.grids import Array
 
 
@@ -21,6 +21,11 @@ class Prediction:
     sectors: tuple[tuple[str, float], ...] | None = None
     """The sector and score of each lesion in result.json."""
 
+    @property
+    def is_detection_map(self) -> bool:
+        """Whether the values of `regions` are the candidates' scores, and not their numbers."""
+        return self.regions == self.scores or not word_of(self.regions).startswith("lesion")
+
 
 def find_prediction(file: Path) -> Prediction:
     scores = beside(file, "probability") or file
@@ -29,6 +34,8 @@ def find_prediction(file: Path) -> Prediction:
     regions, result = beside(file, "lesions") or file, file.with_name("result.json")
     if not result.is_file():
         return Prediction(regions, scores)
+    if regions == scores:
+        raise InputError(f"{file.parent} lacks lesions.nii.gz or probability.nii.gz. Analyse the study again.")
     try:
         stored = json.loads(result.read_text(encoding="utf-8"))
         sectors = tuple(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.columns import ALIASES, labels
+from ProstateCADLib.evaluation.columns import ALIASES, folded, labels
 from ProstateCADLib.evaluation.readers.marks import is_free_response, place_marks, read_truth_table
 from ProstateCADLib.evaluation.readers.study import UNMARKED, ReaderStudy
 from ProstateCADLib.grids import Array
@@ -95,8 +95,8 @@ def _only_table_in(folder: Path) -> Path:
 
 
 def _positions(table: Table, column: str, names: tuple[str, ...]) -> Array:
-    position = {name.casefold(): index for index, name in enumerate(names)}
-    found = np.array([position.get(cell.casefold(), -1) for cell in table.text(column)])
+    position = {folded(name): index for index, name in enumerate(names)}
+    found = np.array([position.get(folded(cell), -1) for cell in table.text(column)])
     if found.min() < 0:
         raise table.error(int(found.argmin()), column, "is not in the truth table. Add it there, or remove the row.")
     return found
@@ -164,6 +164,7 @@ def _check_classes(study: ReaderStudy, path: Path) -> None:
         seen = study.truth[study.read[modality, reader]]
         if min(seen.sum(), (~seen).sum()) < 2:
             raise InputError(
-                f"{path}: reader {study.readers[reader]} read {seen.sum()} positive and {(~seen).sum()} negative cases "
-                f"in modality {study.modalities[modality]}. One class is not enough: give two cases or more of each."
+                f"{path}: reader {study.readers[reader]!r} read {seen.sum()} positive and {(~seen).sum()} negative "
+                f"cases in modality {study.modalities[modality]}. One class is not enough: give two or more of each, "
+                "and spell each name in one way."
             )

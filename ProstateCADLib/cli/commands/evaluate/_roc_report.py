@@ -25,12 +25,15 @@ def roc_report(table: Table, options: argparse.Namespace) -> Report:
     used = [options.truth, *filter(None, [options.by])]
     names = options.scores or score_table.measurement_columns(table, used)
 
-    def markers_of(rows: Table) -> list[Marker]:
-        return score_table.read_markers(
-            rows, names, truth=options.truth, positive=options.positive, lower=options.lower
-        )
+    def markers_of(rows: Table, advice: str) -> list[Marker]:
+        try:
+            return score_table.read_markers(
+                rows, names, truth=options.truth, positive=options.positive, lower=options.lower
+            )
+        except InputError as error:
+            raise InputError(f"{error} {advice}") from error
 
-    markers = markers_of(table)
+    markers = markers_of(table, "To use other columns, pass --truth, --positive or --scores.")
     paired = score_table.compare_markers(markers)
     content = Report({"auc": {marker.name: marker.auc.value for marker in markers}})
     if len(paired) == 1:
@@ -57,8 +60,10 @@ def roc_report(table: Table, options: argparse.Namespace) -> Report:
         content, {one.name: calibration(one.truth[one.known], one.scores[one.known]) for one in probabilities}
     )
     if options.by:
-        _add_subsets(content, {name: markers_of(rows) for name, rows in score_table.split(table, options.by).items()})
+        subsets = score_table.split(table, options.by).items()
+        _add_subsets(content, {name: markers_of(rows, f"This is in the subset '{name}'.") for name, rows in subsets})
     positive = table.text(options.truth)[int(markers[0].truth.argmax())]
+    positive = "2 or more" if score_table.is_graded(table, options.truth, options.positive) else positive
     content.notes.append(f"A row is positive where '{table.heading(options.truth)}' is {positive}.")
     for marker in markers:
         if not marker.known.all():

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.cli.commands.evaluate import _roc_report as reports
-    from ProstateCADLib.evaluation.columns import ALIASES
+    from ProstateCADLib.evaluation.columns import ALIASES, truth_column
     from ProstateCADLib.evaluation.score_table import rater_columns
     from ProstateCADLib.tables import read_table
 
@@ -47,6 +47,7 @@ def run(options: argparse.Namespace) -> None:
         report(options, reports.counts_report(options.counts))
         return
     table = read_table(options.file, aliases=ALIASES)
+    options.truth = truth_column(table) if options.truth == "truth" else options.truth
     if options.kappa:
         content = reports.kappa_report(table, options.kappa[0], options.kappa[1], options.order)
     elif options.icc is not None:
