@@ -133,6 +133,11 @@ def test_without_a_patient_column_rows_of_one_age_and_psa_stay_together(saved):
     assert patients[0] == patients[1] != patients[2]
 
 
+def test_spellings_of_one_centre_share_a_fold(saved):
+    table = saved(lesions() | {"Centre": ["St. Anna", "st anna", "Bonn"] * 100})
+    assert len(set(read_training_table(table, folds_by="center").training.groups)) == 2
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

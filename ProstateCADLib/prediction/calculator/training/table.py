@@ -77,7 +77,7 @@ def read_training_table(
     patients, notes = _patients(table)
     if both := np.flatnonzero(held_out & np.isin(patients, patients[~held_out])).tolist():
         raise table.error(both[0], "split", "holds out a patient who is also trained on. Give a patient one split.")
-    groups = np.array(columns.labels(table, folds_by)) if folds_by else patients
+    groups = _keys(table, folds_by) if folds_by else patients
     rows = Rows(tuple(names), np.column_stack([values[name] for name in names]), truth, patients, groups)
     headings = {name: table.heading(name) for name in (*names, "patient") if name in table} | {"outcome": heading}
     if sparse:
@@ -140,9 +140,14 @@ def _varies(column: Array) -> bool:
     return len(known) >= LEAST_VALUES and bool(np.ptp(known))
 
 
+def _keys(table: Table, name: str) -> Array:
+    """'P-01' and 'p01' are one name, so that a slip of spelling cannot put it in two folds."""
+    return np.array([name_key(cell) for cell in table.text(name)])
+
+
 def _patients(table: Table) -> tuple[Array, list[str]]:
     if "patient" in table:
-        return np.array(columns.labels(table, "patient")), []
+        return _keys(table, "patient"), []
     # Joining two men by mistake costs nothing, while parting one man's lesions would flatter the figures.
     shared = [name for name in ("age_years", "psa_ng_ml") if name in table]
     if not shared:
