@@ -22,8 +22,8 @@ from ProstateCADLib.registration.transforms import map_points, mean_distance_mm,
 
 _COARSE = Level(blur_mm=1.6, spacing_mm=2.2, margin_mm=12.0, points=2500, edges=True)
 _FINER = (
-    Level(blur_mm=1.2, spacing_mm=1.8, margin_mm=8.0, points=4000, edges=True),
-    Level(blur_mm=0.7, spacing_mm=1.3, margin_mm=5.0, points=14000, edges=True),
+    Level(blur_mm=1.2, spacing_mm=1.8, margin_mm=10.0, points=4000, edges=True),
+    Level(blur_mm=0.6, spacing_mm=1.2, margin_mm=10.0, points=20000, edges=True),
 )
 
 

@@ -13,10 +13,8 @@ MOST_SHIFT_MM = 35.0
 MOST_ROTATION_DEG = 35.0
 MOST_STRETCH = 1.25
 LEAST_COVERAGE = 0.3
-_DISTINCT_EDGES = 1.22
-"""Edges agree this many times better than a centimetre away: true matches reach 1.4, and false ones about 1.1."""
-_UNMISTAKABLE_NMI = 1.06
-"""Smooth images have no distinct edges, but may show their match in this way."""
+_DISTINCT_EDGES = 1.23
+"""Edges agree this many times better than a centimetre away: true matches exceed 1.3, false ones stay under 1.2."""
 
 TOO_LITTLE_OVERLAP = "the images share too little of the region around the gland"
 NO_BETTER = "the result was no better than the scanner's"
@@ -57,7 +55,5 @@ def on_unseen_points(pair: Pair, *matrices: Array) -> Comparison:
 
 
 def _is_distinct(comparison: Comparison, moved: Array) -> bool:
-    if comparison.information(comparison.moving.sample(moved).values[0])[0] > _UNMISTAKABLE_NMI:
-        return True
     decoys = [comparison.edge_agreement(moved + shift[:, None].astype(np.float32)) for shift in _DECOYS_MM]
     return bool(comparison.edge_agreement(moved) > _DISTINCT_EDGES * np.mean(decoys))

@@ -10,7 +10,8 @@ from ProstateCADLib.registration.region import Region
 from ProstateCADLib.registration.volume import Volume
 
 _FILL_SIGMA_MM = 2.0
-_SHADING_SIGMA_MM = 4.0
+_SHADING_SIGMA_MM = 2.5
+_CONTRAST_SIGMA_MM = 5.0
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,22 @@ class Scan:
 
     @classmethod
     def of(cls, image: sitk.Image, region: Region, margin_mm: float) -> "Scan":
-        """The part near `region`, divided by its own local mean to take out shading (Leng, equations 2.3 and 2.4)."""
+        """The part near `region`, less its local mean and over its local contrast, which takes out any shading.
+
+        Dividing by the mean, as in Leng's equation 2.4, would move every edge towards its darker side.
+        """
         volume = Volume.of(image, region.corners(), margin_mm)
         measured = _within_signal(replace(volume, voxels=volume.voxels != 0).coarsened(np.all).voxels)
         volume = volume.coarsened(np.mean)
-        volume = replace(volume, voxels=volume.voxels - min(volume.voxels.min(), 0))  # as after standardising
         if not measured.all():
             # Padding takes on the intensity beside it, since its sharp edge is not anatomy.
             filled = _local_mean(volume, measured, _FILL_SIGMA_MM)
             volume = replace(volume, voxels=np.where(measured, volume.voxels, filled))
-        mean = _local_mean(volume, measured, _SHADING_SIGMA_MM)
-        floor = 0.1 * mean.mean() + 1e-30  # or the noise in signal voids would be amplified
-        return cls(replace(volume, voxels=volume.voxels / (mean + floor)), replace(volume, voxels=measured))
+        detail = replace(volume, voxels=volume.voxels - _local_mean(volume, measured, _SHADING_SIGMA_MM))
+        detail.voxels[np.abs(detail.voxels) < 1e-5 * np.abs(volume.voxels)] = 0  # rounding is no detail
+        contrast = _local_mean(replace(volume, voxels=np.abs(detail.blurred(1).voxels)), measured, _CONTRAST_SIGMA_MM)
+        floor = 0.3 * contrast.mean() + 1e-30  # or noise would be amplified
+        return cls(replace(volume, voxels=detail.voxels / (contrast + floor)), replace(volume, voxels=measured))
 
 
 def _local_mean(volume: Volume, measured: Array, sigma_mm: float) -> Array:

@@ -108,3 +108,26 @@ def true_error_mm(transform, to_anatomy=None):
     points = cube[:, (cube**2).sum(axis=0) < 1] * GLAND_RADII[:, None] + CENTRE[:, None]
     landed = map_points(transform, points)
     return np.linalg.norm((to_anatomy(landed) if to_anatomy else landed) - points, axis=0).mean()
+
+
+MOVED = displacement((6, -8, 7), (9, -12, 11), (1.04, 0.96, 1.03))
+
+
+@cache
+def moved(contrast):
+    return scan(contrast, MOVED)
+
+
+def shifted(image, shift_mm):
+    """The same voxels, which the header now places elsewhere."""
+    copy = sitk.Image(image)
+    copy.SetOrigin(np.add(image.GetOrigin(), shift_mm))
+    return copy
+
+
+def coil_profile(image, to_anatomy=None):
+    """Two long opposed wires behind the gland. By Ampère's law their field is inverse to both distances."""
+    points = positions_lps(image, np.indices(image.GetSize()[::-1]).reshape(3, -1).T).T
+    x, y, _ = (to_anatomy(points) if to_anatomy else points) - (CENTRE + np.array([2, 31, 0]))[:, None]
+    field = 1000 / np.sqrt(((x - 14) ** 2 + y**2 + 4) * ((x + 14) ** 2 + y**2 + 4))
+    return image_like(field.reshape(image.GetSize()[::-1]).astype(np.float32), image)
