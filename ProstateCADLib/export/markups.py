@@ -31,5 +31,7 @@ def _roi(name: str, box: Box) -> dict[str, Any]:
         "size": box.size_mm,
         # Row by row, with the box's axes as columns.
         "orientation": [axis[row] for row in range(3) for axis in box.axes_lps],
+        # Slicer shrinks a box that has no control point to nothing.
+        "controlPoints": [{"position": box.centre_lps_mm}],
         "display": {"color": BOX_COLOUR, "selectedColor": BOX_COLOUR, "fillOpacity": 0.0, "handlesInteractive": False},
     }

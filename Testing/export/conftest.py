@@ -1,0 +1,1 @@
+from Testing.host.fixtures import scene  # noqa: F401
