@@ -13,6 +13,7 @@ from ProstateCADLib.study.series import Kind, Series
 LEAST_HIGH_B = 1200
 _WANTED_HIGH_B = 1400
 _CLEAR_CORRELATION = 0.5
+_CLOSE_CORRELATION = 0.9
 
 
 def timing(series: Series) -> tuple[int, int]:
@@ -62,13 +63,29 @@ def identify(series: Series, dwi: Pick | None) -> Series:
     text = words.plain(series.description)
     named_b = words.named_b_value(text)
     if fit is not None and agreement > _CLEAR_CORRELATION and has_values_of(_image(series), fit):
-        return replace(series, kind=Kind.ADC, evidence=f"its pixels follow the diffusion decay (r = {agreement:.2f})")
+        return _as_adc(series, agreement)
     if named_b is not None or (series.b_values and words.DIFFUSION.search(text)) or words.HIGH_B.search(text):
         volume = replace(series.volumes[0], b_value=named_b or series.volumes[0].b_value)
         return replace(series, kind=Kind.HIGH_B, evidence="derived diffusion image", volumes=(volume,))
     if fit is None and looks_like_adc(series.voxels(series.volumes[0])):
         return replace(series, kind=Kind.ADC, evidence="derived from diffusion, with the values of an ADC map")
     return series
+
+
+def unmarked_adc(exam: list[Series], dwi: Pick | None) -> list[Series]:
+    """Without its image type and description, an ADC map passes for a T2W or for one more diffusion image."""
+    singles = [one for one in exam if one.is_dicom and len(one.volumes) == 1]
+    possible_t2w = [one for one in singles if one.kind in (Kind.T2W, Kind.UNKNOWN)]
+    candidates = [one for one in singles if one.kind is Kind.DWI] + (possible_t2w if len(possible_t2w) > 1 else [])
+    candidates = [one for one in candidates if dwi and one not in dwi.series and one.grid.matches(dwi.first.grid)]
+    if not candidates or (fit := _fit(dwi)) is None:
+        return []
+    agreement, best = max(((_agreement(one, fit), one) for one in candidates), key=lambda pair: pair[0])
+    return [_as_adc(best, agreement)] if agreement > _CLOSE_CORRELATION and has_values_of(_image(best), fit) else []
+
+
+def _as_adc(series: Series, agreement: float) -> Series:
+    return replace(series, kind=Kind.ADC, evidence=f"its pixels follow the diffusion decay (r = {agreement:.2f})")
 
 
 def best_adc(maps: list[Series], dwi: Pick | None, acquired: list[Series]) -> Pick | None:

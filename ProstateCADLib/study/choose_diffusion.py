@@ -15,6 +15,7 @@ from ProstateCADLib.study.choose_derived import (
     identify,
     source_of,
     timing,
+    unmarked_adc,
 )
 from ProstateCADLib.study.picks import CHOSEN_BY_USER, Pick, check_told_apart, group_alike, pick_single
 from ProstateCADLib.study.series import Kind, Series, join_labels, join_numbers
@@ -51,7 +52,9 @@ def choose_diffusion(
     if "adc" in named:
         adc = pick_single(named["adc"], "adc", Kind.ADC)
     else:
-        adc = best_adc(maps + [one for one in identified if one.kind is Kind.ADC], dwi, acquired)
+        maps = maps + [one for one in identified if one.kind is Kind.ADC] or unmarked_adc(free, dwi)
+        acquired = [one for one in acquired if not any(one.grid is found.grid for found in maps)]
+        adc = best_adc(maps, dwi, acquired)
     if "hbv" in named:
         hbv = highest_b(named["hbv"], CHOSEN_BY_USER) if named["hbv"] else None
     else:

@@ -9,6 +9,8 @@ from ProstateCADLib.study.series import Kind, Series, join_labels
 
 _TELLING_DIFFERENCE = 0.02
 """In correlation."""
+_LEAST_LIKENESS, _CLEAR_LEAD = 0.2, 0.3
+"""Real T2W scans correlate with their lowest b-value at 0.24 to 0.75."""
 _FINE_PIXEL_MM = 0.85
 """A survey of the whole pelvis has coarser pixels."""
 
@@ -48,6 +50,7 @@ def _merit(series: Series) -> tuple[bool, ...]:
     return (
         "FS" not in protocol.techniques and not words.FAT_SUPPRESSED.search(text),
         grid.pixel_mm <= _FINE_PIXEL_MM and field_of_view_mm <= 300,
+        len(series.volumes) == 1,  # diffusion that has lost its b-values has the timing of a T2W
         max(grid.spacing) <= 5,
         not series.fault,
         grid.plane == "axial",
@@ -83,8 +86,12 @@ def _by_pixels(exam: list[Series], diffusion: Pick | None) -> Pick | None:
         if len(one.volumes) == 1 and one.grid.serves_as_axial and not one.fault
         if one.grid.pixel_mm <= diffusion.first.grid.pixel_mm
     ]
-    reference = centre_of(diffusion.image()) if candidates else None
-    alike = [pick for pick in candidates if reference is not None and correlation(pick.image(), reference) > 0.5]
+    if not candidates:
+        return None
+    reference = centre_of(diffusion.image())
+    agreements = [correlation(pick.image(), reference) for pick in candidates]
+    least = max(_LEAST_LIKENESS, max(agreements) - _CLEAR_LEAD)
+    alike = [pick for pick, agreement in zip(candidates, agreements, strict=True) if agreement > least]
     if len(alike) != 1:
         return None
     warning = f"No header says which series is the T2W. {alike[0].label} was taken for it by its contrast; check this."

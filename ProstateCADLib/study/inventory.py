@@ -8,9 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.progress import Progress, silent
-from ProstateCADLib.study.dicom.scan import scan_dicom
-from ProstateCADLib.study.files import plain_file, study_files
-from ProstateCADLib.study.kinds import classify
+from ProstateCADLib.study.files import StudyFile, plain_file, study_files
+from ProstateCADLib.study.kinds import classify_together
 from ProstateCADLib.study.limits import MAX_SERIES, check_limit
 from ProstateCADLib.study.named_volumes import volume_series
 from ProstateCADLib.study.roles import ROLES
@@ -19,6 +18,7 @@ from ProstateCADLib.study.volume_files import volume_suffix
 
 _DIFFUSION = {Kind.ADC, Kind.DWI, Kind.HIGH_B, Kind.DIFFUSION_MAP}
 _ROLELESS = {Kind.OTHER, Kind.UNKNOWN}
+_SIDECARS = (".json", ".bval", ".bvec")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ def open_inventory(path: str | Path, progress: Progress = silent) -> Iterator[In
     """Reads headers only. Pixels can be decoded inside the block."""
     path = Path(path)
     with study_files(path) as files:
-        dicom, strays = scan_dicom([file for file in files if not volume_suffix(file.name)], progress)
-        series = sorted(map(classify, dicom), key=lambda one: (one.exam_time, one.exam, one.number or 0, one.order))
+        dicom, strays = _scan_dicom([file for file in files if not volume_suffix(file.name)], progress)
+        series = sorted(dicom, key=lambda one: (one.exam_time, one.exam, one.number or 0, one.order))
         volume_files = [file for file in files if volume_suffix(file.name)]
         check_limit(path, len(series) + len(volume_files), MAX_SERIES, "series")
         series += map(volume_series, volume_files)
@@ -48,6 +48,15 @@ def open_inventory(path: str | Path, progress: Progress = silent) -> Iterator[In
         if len(files) == 1 and series[0].kind is Kind.UNKNOWN and len(series[0].volumes) == 1:
             series[0] = replace(series[0], kind=Kind.T2W, evidence="the only image given")
         yield Inventory(path, tuple(series), tuple(strays))
+
+
+def _scan_dicom(files: list[StudyFile], progress: Progress) -> tuple[list[Series], list[str]]:
+    if all(file.name.lower().endswith(_SIDECARS) for file in files):
+        return [], []
+    from ProstateCADLib.study.dicom.scan import scan_dicom  # pydicom is slow to import
+
+    series, strays = scan_dicom(files, progress)
+    return classify_together(series), strays
 
 
 def choose_exam(

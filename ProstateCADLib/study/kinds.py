@@ -66,6 +66,29 @@ def classify(series: Series) -> Series:
     return replace(series, kind=kind, evidence=evidence, volumes=volumes)
 
 
+def classify_together(dicom: list[Series]) -> list[Series]:
+    """If that leaves no T2W, its description may have misled: a protocol's name often lists every sequence."""
+    series = [classify(one) for one in dicom]
+    if any(one.kind is Kind.T2W and one.grid.serves_as_axial for one in series):
+        return series
+    # Philips calls its diffusion sequence spin echo too, so "not echo planar" counts only where another series is.
+    states_echo_planar = any("EP" in one.protocol.techniques for one in dicom)
+
+    def reconsidered(one: Series, described: Series) -> Series:
+        is_misled = (
+            described.kind in (Kind.ADC, Kind.DWI, Kind.HIGH_B)
+            and len(one.volumes) == 1
+            and "DERIVED" not in one.protocol.image_type
+            and (words.T2.search(words.plain(one.description)) or (states_echo_planar and one.protocol.techniques))
+        )
+        by_headers = classify(replace(one, description=""))
+        return (
+            replace(by_headers, description=one.description) if is_misled and by_headers.kind is Kind.T2W else described
+        )
+
+    return list(map(reconsidered, dicom, series))
+
+
 def _not_used(series: Series, text: str, source: str) -> Verdict | None:
     if (nature := flavour(series.protocol.image_type)) in _NOT_USED:
         return Kind.OTHER, f"{nature}, by its image type"
@@ -117,11 +140,11 @@ def _diffusion(series: Series, text: str, source: str) -> Verdict | None:
 
 def _by_timing(series: Series, text: str) -> Verdict | None:
     protocol = series.protocol
-    echo, repetition = protocol.acquisition.echo_time_ms, protocol.acquisition.repetition_time_ms
-    if not echo:
-        return None
-    timing = f"TE {echo:g} ms" + (f", TR {round(repetition, 1):g} ms" if repetition else "")
+    echo, repetition = protocol.acquisition.echo_time_ms or 0, protocol.acquisition.repetition_time_ms
     is_gradient_echo = ("GR" in protocol.techniques and "SE" not in protocol.techniques) or (repetition or 1000) < 100
+    if not echo and not (series.is_dicom and is_gradient_echo and repetition):
+        return None
+    timing = ", ".join(f"{name} {ms:g} ms" for name, ms in (("TE", echo), ("TR", round(repetition or 0, 1))) if ms)
     if len(echo_times := _echo_times(series)) > 1:
         if is_gradient_echo or max(echo_times) < 30:
             return Kind.OTHER, "gradient echoes at several echo times"

@@ -14,8 +14,8 @@ import numpy as np
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
 from ProstateCADLib.study import words
-from ProstateCADLib.study.dicom.frames import clock_s, field_strength_t
 from ProstateCADLib.study.files import StudyFile, damaged
+from ProstateCADLib.study.header_values import clock_s, field_strength_t
 from ProstateCADLib.study.kinds import classify
 from ProstateCADLib.study.limits import MAX_FRAMES, check_limit
 from ProstateCADLib.study.series import Kind, Protocol, Series, Volume

@@ -103,10 +103,20 @@ def assemble_study(study: Study) -> Study:
             image = sitk.Cast(image, sitk.sitkFloat32)
         finite = np.isfinite(sitk.GetArrayViewFromImage(image))
         if finite.all():
-            return image
+            return unstandardised(role, image)
         if role != "adc":  # where a fit has failed, an ADC map may well hold NaN
             warnings.append(f"{name(role)} has voxels that are not numbers; they were set to zero.")
-        return image_like(np.where(finite, to_array(image), np.float32(0)), image)
+        return unstandardised(role, image_like(np.where(finite, to_array(image), np.float32(0)), image))
+
+    def unstandardised(role: str, image: sitk.Image) -> sitk.Image:
+        """Data sets prepared for a network hold z-scores, but signals are compared here as ratios."""
+        voxels = sitk.GetArrayViewFromImage(image)
+        if not ((least := voxels.min()) < 0 and abs(voxels.mean()) < 0.2 and 0.8 < voxels.std() < 1.25):
+            return image
+        if role not in ("t2w", "hbv"):
+            raise InputError(f"{name(role)} was scaled to z-scores, so its unit is lost. Give the scanner's values.")
+        warnings.append(f"{name(role)} was scaled to z-scores; its darkest voxel was taken as no signal.")
+        return image_like(voxels - least, image)
 
     def clean_all(role: str, images: Mapping[float, sitk.Image]) -> dict[float, sitk.Image]:
         return {float(key): clean(role, images[key]) for key in sorted(images)}

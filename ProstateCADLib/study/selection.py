@@ -41,6 +41,7 @@ def select(inventory: Inventory, roles: Collection[str], overrides: Mapping[str,
         picks |= choose_quantitative(exam, named)
     if "t2w" in roles:
         free = [one for one in exam if not any(one in chosen for chosen in named.values())]
+        free = [one for one in free if "adc" not in picks or all(one.grid is not s.grid for s in picks["adc"].series)]
         apart = [one for one in free if "echoes" not in picks or one not in picks["echoes"].series]
         free = apart if any(one.kind is Kind.T2W for one in apart) else free
         if t2w := _named_t2w(named["t2w"]) if "t2w" in named else choose_t2w(free, _anatomy(picks)):

@@ -1,9 +1,12 @@
 """A study once read: float32 images by role, each on its own grid."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -71,3 +74,11 @@ class Study:
     """True for the generated phantom."""
     adc_stored_unit: str | None = None
     """The unit that the ADC map came in, such as "1e-3 mm²/s"."""
+
+    @contextmanager
+    def explaining_refusals(self) -> Iterator[None]:
+        """Adds the warnings to a refusal for a missing series: they say if it was damaged or unsuited."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(" ".join([str(error), *self.warnings])) from error

@@ -61,7 +61,9 @@ _WANTED = {
     if (tag := tag_for_keyword(keyword)) is not None
 } | {tag: (name, vr.encode()) for tag, (name, vr) in _PRIVATE.items()}
 
-_SHARED_GROUPS, _FRAME_GROUPS, _VALUE_MAPPING = 0x52009229, 0x52009230, 0x00409096
+_SHARED_GROUPS, _FRAME_GROUPS = 0x52009229, 0x52009230
+_OPENED_SEQUENCES = (0x00409096, 0x00189117)
+"""Real World Value Mapping and MR Diffusion, which classic files may hold as well."""
 _FLOAT_PIXELS, _DOUBLE_PIXELS, _PIXELS = 0x7FE00008, 0x7FE00009, 0x7FE00010
 _ITEM, _ITEM_END, _SEQUENCE_END, UNDEFINED_LENGTH = 0xFFFEE000, 0xFFFEE00D, 0xFFFEE0DD, 0xFFFFFFFF
 _LONG_VRS = {vr.encode() for vr in EXPLICIT_VR_LENGTH_32}
@@ -221,7 +223,7 @@ class _Walker:
         self, tag: int, position: int, length: int, into: Elements | None, *, explicit: bool, top: bool
     ) -> int:
         if top:
-            into = self.header.shared if tag == _SHARED_GROUPS else into if tag == _VALUE_MAPPING else None
+            into = self.header.shared if tag == _SHARED_GROUPS else into if tag in _OPENED_SEQUENCES else None
         per_frame = top and tag == _FRAME_GROUPS
         end = position + length
         if into is None and not per_frame and length != UNDEFINED_LENGTH:

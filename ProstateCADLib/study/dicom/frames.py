@@ -8,11 +8,11 @@ from pydicom.uid import DeflatedExplicitVRLittleEndian
 from ProstateCADLib.study.dicom import vendors
 from ProstateCADLib.study.dicom.elements import UNDEFINED_LENGTH, Elements, Header
 from ProstateCADLib.study.files import damaged
+from ProstateCADLib.study.header_values import clock_s, field_strength_t
 from ProstateCADLib.study.limits import MAX_FRAMES, check_limit
 from ProstateCADLib.study.series import Protocol
 from ProstateCADLib.study.study import Acquisition
 
-_CLOCK = re.compile(r"(\d\d):?(\d\d)(?::?(\d\d(?:\.\d+)?))?")
 _FAT_SUPPRESSION = {"FS", "SFS", "FAT", "WE", "SPIR", "SPAIR"}
 
 
@@ -78,12 +78,6 @@ def _frame(header: Header, index: int, elements: Elements, position: tuple[float
     )
 
 
-def clock_s(text: str) -> float | None:
-    """Seconds since midnight."""
-    found = _CLOCK.match(text)
-    return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3] or 0) if found else None
-
-
 def pixel_fault(header: Header) -> str | None:
     """What the sizes alone show to be wrong with an image file."""
     elements = header.elements
@@ -128,11 +122,6 @@ def read_protocol(frame: Frame) -> Protocol:
             repetition_time_ms=elements.number("RepetitionTime") or None,
         ),
     )
-
-
-def field_strength_t(stated: float | None) -> float | None:
-    """Old GE scanners state it in gauss."""
-    return stated / 10_000 if stated and stated > 100 else stated or None
 
 
 def _acquired_pixel_mm(frame: Frame) -> tuple[float, float] | None:

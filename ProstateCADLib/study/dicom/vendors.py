@@ -46,8 +46,8 @@ def b_value(elements: Elements) -> float | None:
 def _private_b_value(elements: Elements) -> float | None:
     if _may_be_by(elements, "GE") and (value := elements.number("GEBValue")) is not None:
         # Other GE sequences keep other things in this element.
-        sequence = elements.text("ScanningSequence")
-        if "EP" in sequence or not sequence or names_diffusion(elements.text("SeriesDescription")):
+        sequence, names = elements.text("ScanningSequence"), map(elements.text, ("SeriesDescription", "ImageType"))
+        if "EP" in sequence or not sequence or value // _GE_B_VALUE_OFFSET == 1 or any(map(names_diffusion, names)):
             return value % _GE_B_VALUE_OFFSET
     if _may_be_by(elements, "Philips") and (value := elements.number("PhilipsBValue")) is not None:
         return value
