@@ -1,5 +1,6 @@
 """Outputs appear whole or not at all, and replace nothing without being told to."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,13 +11,30 @@ from ProstateCADLib.errors import InputError
 
 
 def check_free(path: Path, *, overwrite: bool, folder: bool) -> None:
-    """Refuse a destination that is taken. Call it before long work, so that the refusal comes at once."""
+    """Refuse a destination that is taken or cannot be written. Call it before long work, to refuse at once."""
+    try:
+        str(path.absolute()).encode()
+    except UnicodeEncodeError:  # such a path makes ITK end the process
+        raise InputError(f"The path {str(path.absolute())!a} is not valid UTF-8. Choose another output.") from None
+    if not (home := _home(path, folder=folder)).is_dir():
+        raise InputError(f"{home} is not a folder. Choose another output.")
+    if not os.access(home, os.W_OK):
+        raise InputError(f"Cannot write to {home}: permission denied. Choose another output.")
     if not path.exists():
         return
     if path.is_dir() != folder:
         raise InputError(f"{path} is not a {'folder' if folder else 'file'}. Choose another output.")
     if not overwrite and (not folder or any(path.iterdir())):
         raise InputError(f"{path} already exists. Choose another output, or pass --overwrite.")
+
+
+def check_apart(output: Path, study: Path) -> None:
+    """Results have the names that a study's own maps and labels have, so not even --overwrite may mix them."""
+    if output.resolve() == study.resolve():
+        raise InputError(
+            f"{output} is the study itself, whose files the results could replace. Choose another output; "
+            "a new folder inside the study will do."
+        )
 
 
 @contextmanager
@@ -54,10 +72,16 @@ def new_folder(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
             (draft / name).rename(path / name)
 
 
+def _home(path: Path, *, folder: bool) -> Path:
+    """The nearest existing place that must be a folder for `path` to be written."""
+    start = path.absolute() if folder else path.absolute().parent
+    return next(place for place in (start, *start.parents) if os.path.lexists(place))
+
+
 @contextmanager
 def _drafts_near(path: Path) -> Iterator[Path]:
     """A scratch folder on the file system of `path`, where a rename is atomic."""
-    home = next(place for place in (path.absolute(), *path.absolute().parents) if place.is_dir())
+    home = _home(path, folder=path.is_dir())
     try:
         drafts = Path(tempfile.mkdtemp(prefix=".prostatecad-draft-", dir=home))
     except OSError as error:

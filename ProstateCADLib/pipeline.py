@@ -21,7 +21,7 @@ from ProstateCADLib.quality.acquisition import acquisition_warnings
 from ProstateCADLib.quality.coverage import check_diffusion, check_resolution, check_view
 from ProstateCADLib.segmentation.zones import given_zones, segment_zones
 from ProstateCADLib.study.masks import read_zones
-from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.study.reader import assemble_study, read_study
 from ProstateCADLib.study.study import Study
 
 OLDEST_YEARS = 120
@@ -49,11 +49,13 @@ def analyze(
     timings_s: dict[str, float] = {}
 
     with _timed(timings_s, "reading"):
-        if not isinstance(study, Study):
+        if isinstance(study, Study):
+            study = assemble_study(study)
+        else:
             study = read_study(Path(study), overrides=overrides or {}, progress=portion(progress, 0, 0.15))
-        t2w = required_t2w(study)
+        with study.explaining_refusals():
+            t2w, maps = required_t2w(study), diffusion_maps(study)
         check_resolution(t2w)
-        maps = diffusion_maps(study)
 
     with _timed(timings_s, "segmentation"):
         if zones is None:
@@ -70,11 +72,16 @@ def analyze(
     with _timed(timings_s, "detection"):
         progress(0.85, "Looking for lesions")
         probability = detect(images, detector_model)
+        case_score = float(to_array(probability).max())
+        if math.isnan(case_score):
+            raise InputError(
+                f'The model "{detector_model.card.name}" gives scores that are not numbers. Train it again.'
+            )
         threshold = detector_model.card.thresholds["lesion"]
         lesions, lesion_labels = find_lesions(probability, images, threshold)
 
     summary = Summary(
-        case_score=float(to_array(probability).max()),
+        case_score=case_score,
         lesions=lesions,
         lesion_threshold=threshold,
         gland_volume_ml=outline.gland_volume_ml,

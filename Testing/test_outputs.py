@@ -1,7 +1,7 @@
 import pytest
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.outputs import new_file, new_folder
+from ProstateCADLib.outputs import check_free, new_file, new_folder
 
 
 def contents(folder):
@@ -51,3 +51,12 @@ def test_a_file_is_never_replaced_by_a_folder(tmp_path):
     (tmp_path / "mine").write_text("kept")
     with pytest.raises(InputError, match="not a folder"), new_folder(tmp_path / "mine", overwrite=True):
         pass
+
+
+@pytest.mark.parametrize("folder", [True, False])
+@pytest.mark.parametrize(("name", "cause"), [("file/out", "not a folder"), ("link/out", "not a"), ("M\udcfc", "UTF-8")])
+def test_a_place_that_cannot_be_written_is_refused_before_the_work(tmp_path, folder, name, cause):
+    (tmp_path / "file").write_text("kept")
+    (tmp_path / "link").symlink_to(tmp_path / "gone")
+    with pytest.raises(InputError, match=cause):
+        check_free(tmp_path / name, overwrite=True, folder=folder)

@@ -1,6 +1,8 @@
 """The main job on the phantom, through the library and the command."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,8 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import Cancelled, InputError
 from ProstateCADLib.export.result_json import summary_from_json, summary_to_json
 from ProstateCADLib.grids import same_grid, to_array
+from ProstateCADLib.maps.diffusion import diffusion_maps
+from ProstateCADLib.models.model import shipped_model
 from ProstateCADLib.pipeline import analyze
 from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, LESION_DIAMETER_MM, phantom_zones
 
@@ -128,3 +132,43 @@ def test_an_unfit_study_gives_status_2_one_message_and_no_output(folder, tmp_pat
     status, output, error = command("analyze", folder, "-o", tmp_path / "out")
     assert (status, output, error.count("\n")) == (2, "", 1) and cause in error
     assert list(tmp_path.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("name", ["analyze", "maps"])
+def test_a_refusal_for_a_missing_series_says_why_it_is_missing(folder, tmp_path, command, name):
+    coronal = sitk.Image((40, 40, 9), sitk.sitkUInt8)
+    coronal.SetSpacing((1, 1, 3))
+    coronal.SetDirection((1, 0, 0, 0, 0, 1, 0, -1, 0))
+    sitk.WriteImage(coronal, folder / "t2w.nrrd")
+    status, _, error = command(name, folder, "-o", tmp_path / "out", *["--only", "n4"] * (name == "maps"))
+    assert status == 2 and "T2-weighted images are coronal" in error
+
+
+def test_results_never_replace_the_studys_own_labels(folder, command):
+    (folder / "lesions.nii.gz").write_text("from pathology")
+    status, _, error = command("analyze", folder, "-o", folder, "--overwrite")
+    assert status == 2 and "study itself" in error and (folder / "lesions.nii.gz").read_text() == "from pathology"
+
+
+def test_a_study_built_by_hand_gets_its_adc_unit_read(phantom):
+    study = replace(phantom, adc=sitk.Cast(diffusion_maps(phantom).adc, sitk.sitkFloat64) / 1e6)
+    assert 650 < analyze(study, zones=phantom_zones(phantom.t2w)).summary.lesions[0].adc_mean < 1000
+
+
+def test_a_model_that_gives_no_numbers_is_refused(phantom, tmp_path):
+    shipped = shipped_model("detector")
+    card = replace(shipped.card, calibration=shipped.card.calibration | {"slope": float("nan")})
+    replace(shipped, card=card).save(tmp_path / "model")
+    with pytest.raises(InputError, match="not numbers"):
+        analyze(phantom, zones=phantom_zones(phantom.t2w), model=tmp_path / "model")
+
+
+def test_volumes_and_their_masks_are_read_without_importing_pydicom(folder):
+    script = (
+        "import sys; from ProstateCADLib import pipeline; from ProstateCADLib.export import results;"
+        "from ProstateCADLib.study.masks import read_mask; study = pipeline.read_study(sys.argv[1]);"
+        "read_mask(sys.argv[1] + '/zones.nrrd', study.t2w); print(*sys.modules)"
+    )
+    sitk.WriteImage(sitk.ReadImage(folder / "t2w.nrrd") > 0, folder / "zones.nrrd")
+    imported = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, text=True, check=True)
+    assert not {"pydicom", "highdicom", "sklearn", "matplotlib", "openpyxl"} & set(imported.stdout.split())

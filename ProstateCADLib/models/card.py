@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from dataclasses import MISSING, asdict, dataclass, field, fields
+from typing import Any, get_origin
 
 FORMAT_VERSION = 1
 
@@ -31,5 +31,16 @@ class Card:
 
     @classmethod
     def from_mapping(cls, stored: Mapping[str, Any]) -> "Card":
-        """Entries of a user's own are allowed, and ignored."""
-        return cls(**{entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored})
+        """Entries of a user's own are allowed, and ignored. Raises ValueError for an entry that cannot be right."""
+        for entry in fields(cls):
+            is_optional = entry.default is not MISSING or entry.default_factory is not MISSING
+            kind: Any = get_origin(entry.type) or entry.type
+            if not (isinstance(stored[entry.name], kind) if entry.name in stored else is_optional):
+                raise ValueError(f'"{entry.name}" is missing or of the wrong type')
+        card = cls(**{entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored})
+        numbers = (*card.thresholds.values(), *card.field_strengths_t)
+        if not all(isinstance(number, int | float) for number in numbers):
+            raise ValueError("a threshold or field strength is not a number")
+        if not 0 <= card.thresholds.get("lesion", 0) <= 1:
+            raise ValueError("the lesion threshold is not between 0 and 1")
+        return card

@@ -62,3 +62,20 @@ def test_each_shipped_card_credits_its_data_and_gives_its_figures(name):
 
 def test_the_shipped_models_stay_within_25_mb():
     assert 0 < sum(file.stat().st_size for file in SHIPPED.glob("*/*.onnx")) <= 25e6
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"thresholds": [1]},
+        {"thresholds": {"lesion": 35}},
+        {"thresholds": {"lesion": float("nan")}},
+        {"preprocessing": None},
+        {"method": ["voxel"]},
+        {"field_strengths_t": ["3T"]},
+    ],
+)
+def test_an_entry_that_cannot_be_right_is_refused(copy, entry):
+    (copy / "model.json").write_text(json.dumps(json.loads((copy / "model.json").read_text()) | entry))
+    with pytest.raises(InputError, match="damaged"):
+        load_model(copy)

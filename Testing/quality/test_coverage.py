@@ -55,3 +55,39 @@ def test_partial_or_unusual_diffusion_is_reported():
 def test_diffusion_that_cannot_show_a_lesion_is_refused(adc, cause):
     with pytest.raises(InputError, match=cause):
         diffusion(adc)
+
+
+def test_a_third_of_the_gland_without_diffusion_is_refused():
+    with pytest.raises(InputError, match="no signal in 34%"):  # as above, with h = 16.5/21
+        diffusion(1400 * (np.arange(21) < 12)[:, None, None])
+
+
+def test_a_blank_t2w_is_refused_and_a_blank_slice_is_named():
+    with pytest.raises(InputError, match="blank"):
+        view((40, 40, 30), t2w=NOISE * 0 + 5)
+    assert "Slice 11 from the bottom" in view((40, 40, 30), t2w=NOISE * (np.arange(21) != 10)[:, None, None])[0]
+
+
+def test_exchanged_zone_labels_are_pointed_out():
+    assert check_view(volume(NOISE), volume(zones_array())) == ()
+    assert "in front of" in check_view(volume(NOISE), volume(np.choose(zones_array(), [0, 2, 1])))[0]
+
+
+ADC = 900 + 1000 * NOISE
+HIGH_B = np.exp(-1400e-6 * ADC)
+
+
+def contrast(t2w=ADC / 3, adc=ADC, high_b=HIGH_B):
+    return check_diffusion(AlignedImages(volume(t2w), volume(zones_array()), volume(adc), volume(high_b)))
+
+
+def test_images_with_the_wrong_contrast_for_their_role_are_refused():
+    assert contrast() == ()
+    with pytest.raises(InputError, match="exponential ADC"):
+        contrast(adc=4096 * np.exp(-800e-6 * ADC))
+    with pytest.raises(InputError, match="would hide a lesion"):
+        contrast(high_b=ADC / 3 * np.exp(-50e-6 * ADC))
+
+
+def test_an_adc_map_unrelated_to_the_t2w_is_reported():
+    assert "little like the T2W" in contrast(t2w=np.random.default_rng(1).random(NOISE.shape))[0]

@@ -55,9 +55,10 @@ def make_maps(request: MapsRequest, progress: Progress = silent) -> MapSet:
     plasma = read_input_function(request.input_function, settings.haematocrit) if request.input_function else None
     roles = {"t2w", *(role for group in groups for role in GROUPS[group])}
     study = read_study(request.study, roles=roles, overrides=request.overrides, progress=portion(progress, 0, 0.2))
-    grid = _anatomical_grid(study)
+    with study.explaining_refusals():
+        grid = _anatomical_grid(study)
     zones, warnings = _zones(study, request.zones, portion(progress, 0.2, 0.3))
-    study = replace(study, warnings=(*study.warnings, *warnings))
+    as_read, study = study, replace(study, warnings=(*study.warnings, *warnings))
     references = References(
         zones,
         read_mask(request.muscle, grid) if request.muscle else None,
@@ -75,9 +76,10 @@ def make_maps(request: MapsRequest, progress: Progress = silent) -> MapSet:
         coil = correct_coil(study.t2w, gland)
         study = replace(study, t2w=coil.image)
         coil_maps = {"t2w_coil": Map(coil.image, "signal"), "coil_sensitivity": Map(coil.sensitivity, "ratio")}
-    found = study_maps(
-        study, settings, references, groups=groups, required=request.required, progress=portion(progress, 0.5, 1)
-    )
+    with as_read.explaining_refusals():
+        found = study_maps(
+            study, settings, references, groups=groups, required=request.required, progress=portion(progress, 0.5, 1)
+        )
     return replace(found, maps={**found.maps, **coil_maps}, settings={**found.settings, "corrections": corrections})
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ProstateCADLib.cli.options import add_output, add_study, positive_number, role_overrides
 from ProstateCADLib.cli.progress_bar import progress_bar
-from ProstateCADLib.outputs import check_free
+from ProstateCADLib.outputs import check_apart, check_free
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +24,7 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.export.text import summary_to_text
     from ProstateCADLib.pipeline import analyze
 
+    check_apart(options.output, options.study)
     check_free(options.output, overwrite=options.overwrite, folder=True)
     with progress_bar() as progress:
         analysis = analyze(

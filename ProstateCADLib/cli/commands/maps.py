@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ProstateCADLib.cli.options import add_output, add_study, positive_number, role_overrides
 from ProstateCADLib.cli.progress_bar import progress_bar
-from ProstateCADLib.errors import InputError
 from ProstateCADLib.maps.settings import GROUPS, MapSettings
-from ProstateCADLib.outputs import check_free
+from ProstateCADLib.outputs import check_apart, check_free
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,8 +56,7 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.maps.map_set import write_maps
     from ProstateCADLib.progress import portion
 
-    if options.output.resolve() == options.study.resolve():
-        raise InputError(f"{options.output} is the study itself, whose files the maps would replace. Choose another.")
+    check_apart(options.output, options.study)
     check_free(options.output, overwrite=options.overwrite, folder=True)
     request = MapsRequest(
         study=options.study,
