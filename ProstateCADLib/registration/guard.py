@@ -17,6 +17,7 @@ _DISTINCT_EDGES = 1.23
 """Edges agree this many times better than a centimetre away: true matches exceed 1.3, false ones stay under 1.2."""
 
 TOO_LITTLE_OVERLAP = "the images share too little of the region around the gland"
+INDISTINCT = "no position matched clearly better than others"
 NO_BETTER = "the result was no better than the scanner's"
 
 _LEVEL = Level(blur_mm=1.0, spacing_mm=1.5, margin_mm=6.0, points=4000, edges=True)
@@ -40,8 +41,8 @@ def objection(pair: Pair, matrix: Array) -> str | None:
     comparison = on_unseen_points(pair, matrix)
     if comparison.coverage < LEAST_COVERAGE:
         return TOO_LITTLE_OVERLAP
-    if not _is_distinct(comparison, carry(matrix, comparison.points)):
-        return "no position matched clearly better than others"
+    if not _is_distinct(comparison, matrix, _DECOYS_MM):
+        return INDISTINCT
     try:
         both = on_unseen_points(pair, matrix, np.eye(4))
     except TooLittleOverlap:
@@ -54,6 +55,13 @@ def on_unseen_points(pair: Pair, *matrices: Array) -> Comparison:
     return compare(replace(pair, normalised=True), _LEVEL, *matrices, skip=_FITTED_POINTS)
 
 
-def _is_distinct(comparison: Comparison, moved: Array) -> bool:
-    decoys = [comparison.edge_agreement(moved + shift[:, None].astype(np.float32)) for shift in _DECOYS_MM]
+def is_pinned(pair: Pair, matrix: Array) -> bool:
+    """Whether the match is distinct along every axis. A test object that repeats from slice to slice could slide."""
+    comparison = on_unseen_points(pair, matrix)
+    return all(_is_distinct(comparison, matrix, np.array([axis, -axis])) for axis in 10 * pair.fixed.intensity.axes.T)
+
+
+def _is_distinct(comparison: Comparison, matrix: Array, decoys_mm: Array) -> bool:
+    moved = carry(matrix, comparison.points)
+    decoys = [comparison.edge_agreement(moved + shift[:, None].astype(np.float32)) for shift in decoys_mm]
     return bool(comparison.edge_agreement(moved) > _DISTINCT_EDGES * np.mean(decoys))

@@ -16,7 +16,7 @@ from ProstateCADLib.registration.methods import AFFINE, RIGID
 from ProstateCADLib.registration.pyramid import Level, Pair, TooLittleOverlap
 from ProstateCADLib.registration.region import region_of
 from ProstateCADLib.registration.scan import Scan
-from ProstateCADLib.registration.transforms import to_transform
+from ProstateCADLib.registration.transforms import nearest_matrix, to_transform
 from ProstateCADLib.study.study import Dce
 
 STILL_MM = 0.5
@@ -90,8 +90,11 @@ def find_motion(
             pair = Pair(fixed, Scan.of(images[index], region, 25), region)
             parameters[index], result = _follow(pair, parameters[index + (1 if index < reference else -1)])
             result = result or register(images[reference], images[index], gland, method="rigid", name=name)
-            is_still = result.objection == guard.NO_BETTER or (result.accepted and result.movement_mm < STILL_MM)
-            found[index] = still if is_still else result
+            if result.objection == guard.NO_BETTER or (result.accepted and result.movement_mm < STILL_MM):
+                result = still
+            elif result.accepted and not guard.is_pinned(pair, nearest_matrix(result.transform, region.points(20))):
+                result = Registration.rejected(name, guard.INDISTINCT)
+            found[index] = result
     registrations = tuple(found[index] for index in range(len(images)))
     return Motion(reference, registrations, _warnings(registrations, name))
 

@@ -135,7 +135,7 @@ def noise():
     ("moving", "reason"),
     [
         (noise, "no position matched"),
-        (lambda: t2w() * 0 + 7, "no position matched"),
+        (lambda: t2w() * 0 + 7, "rejected"),
         (lambda: t2w() * 0, "share too little"),
         (lambda: shifted(t2w(), (0, 0, 300)), "share too little"),
         (lambda: shifted(t2w(), (24, 24, 20)), "shift of 39 mm is implausible"),
