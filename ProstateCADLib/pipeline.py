@@ -18,7 +18,8 @@ from ProstateCADLib.prediction.inputs import align_inputs, required_t2w
 from ProstateCADLib.prediction.lesions import find_lesions
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.quality.acquisition import acquisition_warnings
-from ProstateCADLib.quality.coverage import check_diffusion, check_resolution, check_view
+from ProstateCADLib.quality.coverage import check_resolution, check_view
+from ProstateCADLib.quality.diffusion import check_diffusion
 from ProstateCADLib.segmentation.zones import given_zones, segment_zones
 from ProstateCADLib.study.masks import read_zones
 from ProstateCADLib.study.reader import assemble_study, read_study

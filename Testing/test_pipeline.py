@@ -16,6 +16,7 @@ from ProstateCADLib.maps.diffusion import diffusion_maps
 from ProstateCADLib.models.model import shipped_model
 from ProstateCADLib.pipeline import analyze
 from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, LESION_DIAMETER_MM, phantom_zones
+from ProstateCADLib.study.reader import read_study
 
 RESULT_FILES = {"result.json", "zones.nii.gz", "probability.nii.gz", "lesions.nii.gz", "boxes.mrk.json"}
 
@@ -172,3 +173,11 @@ def test_volumes_and_their_masks_are_read_without_importing_pydicom(folder):
     sitk.WriteImage(sitk.ReadImage(folder / "t2w.nrrd") > 0, folder / "zones.nrrd")
     imported = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, text=True, check=True)
     assert not {"pydicom", "highdicom", "sklearn", "matplotlib", "openpyxl"} & set(imported.stdout.split())
+
+
+def test_volumes_named_for_two_cases_are_pointed_out(phantom, tmp_path):
+    sitk.WriteImage(phantom.t2w, tmp_path / "p1_t2w.nrrd")
+    sitk.WriteImage(phantom.dwi[800], tmp_path / "p1_hbv.nrrd")
+    assert not read_study(tmp_path).warnings
+    (tmp_path / "p1_hbv.nrrd").rename(tmp_path / "p2_hbv.nrrd")
+    assert "one patient" in read_study(tmp_path).warnings[0]

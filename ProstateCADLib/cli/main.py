@@ -24,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     try:
         options.run(options)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        return 1
     except (ProstateCADError, OSError) as error:
         print(f"prostatecad: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

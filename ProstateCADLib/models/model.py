@@ -48,10 +48,13 @@ class Model:
         return output
 
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
+        earlier = {file.name for file in folder.glob("*.onnx")} if (folder / CARD_FILE).exists() else set()
         with new_folder(folder, overwrite=overwrite) as draft:
             (draft / CARD_FILE).write_text(self.card.to_json(), encoding="utf-8")
             for name, graph in self.graphs.items():
                 (draft / name).write_bytes(graph)
+        for name in earlier - self.graphs.keys():  # the replaced model's surplus graphs would count as this one's
+            (folder / name).unlink()
 
 
 def load_model(path: Path | str) -> Model:
@@ -72,7 +75,7 @@ def load_model(path: Path | str) -> Model:
 
 @cache
 def shipped_model(name: str) -> Model:
-    """`zones` or `detector`."""
+    """`zones`, `detector` or `calculator`."""
     return load_model(Path(__file__).parent / name)
 
 

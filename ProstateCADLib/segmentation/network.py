@@ -6,10 +6,11 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage, special
 
+from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, in_lps_order, positions_lps, resample, to_array
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.progress import Progress
-from ProstateCADLib.segmentation.network_input import GRAPH, intensities, standardised, whole_view, window
+from ProstateCADLib.segmentation.network_input import GRAPH, SPACING_MM, intensities, standardised, whole_view, window
 
 SEARCHED_EXTENT_MM = 260
 # The network was trained on glands of many sizes, so it finds one on a coarser grid, for less work.
@@ -29,7 +30,9 @@ class Outline:
 def outline(image: sitk.Image, model: Model, progress: Progress) -> Outline:
     """The zones on the grid of a T2W; empty if the network sees no gland."""
     t2w = in_lps_order(sitk.Cast(image, sitk.sitkFloat32))
-    spacing_mm = np.array(model.card.preprocessing["spacing_mm"])
+    if model.card.preprocessing.get("spacing_mm") != list(SPACING_MM):
+        raise InputError(f'The model "{model.card.name}" is not for voxels of {SPACING_MM} mm. Copy or train it again.')
+    spacing_mm = np.array(SPACING_MM)
     progress(0, "Finding the prostate")
     search = whole_view(t2w, spacing_mm * SEARCH_COARSENING, SEARCHED_EXTENT_MM)
     found = _surest_part(_run(model, *intensities(t2w, search))[1:].sum(0))

@@ -1,6 +1,7 @@
 """Gives each role its series."""
 
 import math
+import re
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ProstateCADLib.study.roles import B_VALUES, ROLES
 from ProstateCADLib.study.series import Kind, Series
 
 _MOST_FILES_NAMED = 3
+_CASE_AND_ROLE = re.compile(r"([^/]*\d)[_-](?:t2w?|adc|hbv|dwi)\.[a-z.]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def select(inventory: Inventory, roles: Collection[str], overrides: Mapping[str,
 
     idle = [one for one in exam if not any(one.grid is used.grid for pick in picks.values() for used in pick.series)]
     picks = {role: picks[role] for role in ROLES if role in roles and role in picks}
-    warnings += _incomplete_series(picks, idle)
+    warnings += _incomplete_series(picks, idle) + _differently_named(picks)
     for pick in picks.values():
         warnings += [*pick.warnings, *(note for series in pick.series for note in series.notes)]
     # A file too broken to show its kind may be the one that is missing.
@@ -96,6 +98,15 @@ def _incomplete_series(picks: Mapping[str, Pick], idle: list[Series]) -> list[st
         if falls_short(one, fellow)
     ]
     return warnings
+
+
+def _differently_named(picks: Mapping[str, Pick]) -> list[str]:
+    """Volumes carry no patient ID, so p1_t2w beside p2_adc is the only sign of two patients."""
+    named = [_CASE_AND_ROLE.fullmatch(pick.first.key) for pick in picks.values() if pick.members]
+    files = {found[1].casefold(): found[0] for found in named if found}
+    if len(files) < 2:
+        return []
+    return [f"The names of {' and '.join(files.values())} begin differently. Check that they are of one patient."]
 
 
 def _parse_b_values(text: str) -> list[float]:

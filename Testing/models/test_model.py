@@ -79,3 +79,8 @@ def test_an_entry_that_cannot_be_right_is_refused(copy, entry):
     (copy / "model.json").write_text(json.dumps(json.loads((copy / "model.json").read_text()) | entry))
     with pytest.raises(InputError, match="damaged"):
         load_model(copy)
+
+
+def test_a_replaced_model_leaves_no_graph_behind(copy):
+    shipped_model("zones").save(copy, overwrite=True)
+    assert load_model(copy) == shipped_model("zones")

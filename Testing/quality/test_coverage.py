@@ -3,7 +3,8 @@ import pytest
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.prediction.inputs import AlignedImages
-from ProstateCADLib.quality.coverage import check_diffusion, check_resolution, check_view
+from ProstateCADLib.quality.coverage import check_resolution, check_view
+from ProstateCADLib.quality.diffusion import check_diffusion
 from Testing.images import ellipsoid, volume, zones_array
 
 NOISE = np.random.default_rng(0).random(zones_array().shape)
@@ -14,7 +15,7 @@ def view(centre_mm, radii_mm=(24, 20, 21), t2w=NOISE):
 
 
 def diffusion(adc):
-    image = volume(np.broadcast_to(adc, NOISE.shape).astype(float))
+    image = volume(adc * (1 + (NOISE - 0.5) / 100))
     return check_diffusion(AlignedImages(image, volume(zones_array()), image, image))
 
 
@@ -91,3 +92,9 @@ def test_images_with_the_wrong_contrast_for_their_role_are_refused():
 
 def test_an_adc_map_unrelated_to_the_t2w_is_reported():
     assert "little like the T2W" in contrast(t2w=np.random.default_rng(1).random(NOISE.shape))[0]
+
+
+def test_a_map_of_one_value_is_refused():
+    flat = volume(np.full(NOISE.shape, 1400.0))
+    with pytest.raises(InputError, match="ADC map has one value"):
+        check_diffusion(AlignedImages(volume(NOISE), volume(zones_array()), flat, volume(NOISE)))

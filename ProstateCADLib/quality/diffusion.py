@@ -1,0 +1,65 @@
+"""Do the aligned diffusion images cover the gland, and look like what their roles say?"""
+
+import numpy as np
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import Array, to_array
+from ProstateCADLib.prediction.inputs import AlignedImages
+
+POSSIBLE_DIFFUSION_SHARE, USUAL_DIFFUSION_SHARE = 0.7, 0.9
+POSSIBLE_ADC, USUAL_ADC = (400, 3000), (900, 2000)
+LEAST_ADC_SPREAD = 100
+"""Between the quartiles. A flatter gland has no contrast to judge by."""
+POSSIBLE_T2W_CORRELATION, USUAL_T2W_CORRELATION = -0.15, 0.12
+POSSIBLE_HIGH_B_CORRELATION = 0.45
+
+
+def check_diffusion(images: AlignedImages) -> tuple[str, ...]:
+    """Where diffusion is missing or is not diffusion, finding no lesion would mean nothing."""
+    gland = to_array(images.zones) > 0
+    adc = to_array(images.adc)[gland]
+    known = (adc > 0) & (to_array(images.high_b)[gland] > 0)
+    lacking = f"The diffusion images hold no signal in {1 - known.mean():.0%} of the gland"
+    if known.mean() < POSSIBLE_DIFFUSION_SHARE:
+        raise InputError(
+            f"{lacking}. Check that they cover the prostate and belong to the same examination as the T2W."
+        )
+    for name, voxels in (("ADC map", to_array(images.adc)), ("high b-value image", to_array(images.high_b))):
+        if np.allclose(voxels[voxels > 0], voxels.max(), rtol=1e-4, atol=0):
+            raise InputError(f"The {name} has one value throughout, so it could show no lesion. Export it again.")
+    median = np.median(adc[known])
+    unusual = (
+        f"The median ADC in the gland is {median:.0f} × 10⁻⁶ mm²/s, where {USUAL_ADC[0]} to {USUAL_ADC[1]} is usual"
+    )
+    if not POSSIBLE_ADC[0] <= median <= POSSIBLE_ADC[1]:
+        raise InputError(f"{unusual}. Check that the series is an ADC map and has kept its scaling, or give another.")
+    t2w, high_b = (to_array(image)[gland][known] for image in (images.t2w, images.high_b))
+    warnings = _check_contrast(t2w, adc[known], high_b)
+    if known.mean() < USUAL_DIFFUSION_SHARE:
+        warnings.append(f"{lacking}, where a lesion would be missed.")
+    if not USUAL_ADC[0] <= median <= USUAL_ADC[1]:
+        warnings.append(f"{unusual}. Scores may be unreliable.")
+    return tuple(warnings)
+
+
+def _check_contrast(t2w: Array, adc: Array, high_b: Array) -> list[str]:
+    """Where water moves freely, the gland is bright on T2W and dark at a high b-value. A misnamed image is not."""
+    if np.ptp(np.percentile(adc, [25, 75])) < LEAST_ADC_SPREAD or not (np.ptp(t2w) and np.ptp(high_b)):
+        return []
+    with_t2w, with_high_b = np.corrcoef([adc, t2w, high_b])[0, 1:]
+    if with_t2w < POSSIBLE_T2W_CORRELATION:
+        raise InputError(
+            f"In the gland, the ADC map is dark where the T2W is bright (r = {with_t2w:.2f}), as an exponential ADC "
+            "or a high b-value image is. Check the roles with `prostatecad inspect`, and name the ADC map with --adc."
+        )
+    if with_high_b > POSSIBLE_HIGH_B_CORRELATION:
+        raise InputError(
+            f"In the gland, the high b-value image is bright where the ADC is high (r = {with_high_b:.2f}), so it "
+            "would hide a lesion. Give an image at b = 800 or more, with its true b-value, as --dwi or --hbv."
+        )
+    if with_t2w < USUAL_T2W_CORRELATION:
+        return [
+            f"In the gland, the ADC map looks little like the T2W (r = {with_t2w:.2f}). Check that they are of one "
+            "examination and line up; if not, lesions are misplaced."
+        ]
+    return []
