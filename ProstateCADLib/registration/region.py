@@ -10,7 +10,8 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, axes_lps, in_lps_order, positions_lps
 
-_UNMASKED_REACH_MM = 50.0
+_UNMASKED_REACH_MM = 30.0
+"""Wider, and the pelvis, which the gland moves against, would decide the result."""
 _THESIS_MARGIN_MM = 2.5
 
 

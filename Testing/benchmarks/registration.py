@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import SimpleITK as sitk
 
-from ProstateCADLib.evaluation.registration import gland_points, random_displacement
+from ProstateCADLib.evaluation.registration import Ranges, gland_points, random_displacement
 from ProstateCADLib.grids import resample
 from ProstateCADLib.registration.align import register
 from ProstateCADLib.registration.transforms import carry, map_points, mean_distance_mm, to_transform
@@ -37,11 +37,11 @@ def peer(tool, **options):
     return lambda fixed, gland: partial(tool, *peers.cropped(fixed, gland), **options)
 
 
-def displaced_real(tool, fixed, moving, gland, trials, seed):
+def displaced_real(tool, fixed, moving, gland, trials, ranges, seed):
     run, points, random = tool(fixed, gland), gland_points(gland), np.random.default_rng(seed)
     expected, _ = run(moving, points)
     for _ in range(trials):
-        matrix = random_displacement(random, points.mean(axis=1))
+        matrix = random_displacement(random, points.mean(axis=1), ranges)
         landed, seconds = run(resample(moving, moving, to_transform(matrix)), points)
         yield mean_distance_mm(carry(matrix, landed), expected), seconds
 
@@ -63,7 +63,7 @@ def table(title, tools, experiment):
         print(f"  {name:14}{errors.size:7}{median:11.2f}{p95:9.2f}{typical:8.2f}{typical / first:15.1f}", flush=True)
 
 
-def affine(tools, trials):
+def affine(tools, trials, ranges):
     studies = list(real_studies(DATA).values())
     table(
         f"Diffusion of {len(studies)} real studies",
@@ -71,16 +71,18 @@ def affine(tools, trials):
         lambda tool: [
             result
             for seed, (study, gland) in enumerate(studies)
-            for result in displaced_real(tool, study.t2w, study.dwi[min(study.dwi)], gland, trials, seed)
+            for result in displaced_real(tool, study.t2w, study.dwi[min(study.dwi)], gland, trials, ranges, seed)
         ],
     )
     (study, gland), dce = studies[0], late_dce(DATA)
     table(
-        "Late DCE of one real study", tools, lambda tool: displaced_real(tool, study.t2w, dce, gland, 4 * trials, 100)
+        "Late DCE of one real study",
+        tools,
+        lambda tool: displaced_real(tool, study.t2w, dce, gland, 4 * trials, ranges, 100),
     )
     for contrast in ("diffusion", "dce"):
         random = np.random.default_rng(200)
-        truths = [partial(carry, random_displacement(random, pairs.CENTRE)) for _ in range(2 * trials)]
+        truths = [partial(carry, random_displacement(random, pairs.CENTRE, ranges)) for _ in range(2 * trials)]
         cases = [(truth, pairs.scan(contrast, truth, seed=seed)) for seed, truth in enumerate(truths)]
         table(f"Phantom {contrast}, true error", tools, partial(known_truth, cases=cases))
 
@@ -102,13 +104,15 @@ if __name__ == "__main__":
     parser.add_argument("--trials", type=int, default=5, help="for each real diffusion image")
     parser.add_argument("--methods", nargs="+", help="compare these of our methods, without the peers")
     parser.add_argument("--bspline", action="store_true", help="compare the B-splines instead; takes minutes")
+    parser.add_argument("--small", action="store_true", help="displace by 3 mm, 3 degrees and 2%%, as most patients do")
     options = parser.parse_args()
+    ranges = Ranges(3, 3, 0.02) if options.small else Ranges()
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     if options.bspline:
         deformable()
     elif options.methods:
-        affine({name: ours(name) for name in options.methods}, options.trials)
+        affine({name: ours(name) for name in options.methods}, options.trials, ranges)
     else:
         tools = {"affine": ours("affine"), "elastix": peer(peers.elastix), "SimpleITK": peer(peers.simpleitk)}
-        affine(tools, options.trials)
+        affine(tools, options.trials, ranges)

@@ -71,8 +71,11 @@ def elastix(fixed, mask, moving, points, *, deformable=False):
             (folder / f"{number}.txt").write_text("".join(_elastix_line(*entry) for entry in stage.items()))
             command += ["-p", f"{number}.txt"]
         start = _children_seconds()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        finished = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         seconds = _children_seconds() - start
+        if "map outside moving image buffer" in finished.stdout:
+            return points, seconds
+        finished.check_returncode()
         np.savetxt(folder / "points.txt", points.T, header=f"point\n{points.shape[1]}", comments="")
         command = [
             "transformix",
@@ -96,7 +99,10 @@ def simpleitk(fixed, mask, moving, points, *, deformable=False):
     method.SetOptimizerAsRegularStepGradientDescent(2.0, 0.01, 200, gradientMagnitudeTolerance=1e-8)
     method.SetOptimizerScalesFromPhysicalShift()
     method.SetInitialTransform(affine)
-    method.Execute(fixed, moving)
+    try:
+        method.Execute(fixed, moving)
+    except RuntimeError:  # it left the image, and a user would keep the scanner's alignment
+        return points, time.process_time() - start
     transform = affine
     if deformable:
         mesh = np.round(np.multiply(fixed.GetSize(), fixed.GetSpacing()) / 20).astype(int)

@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ProstateCADLib.cli.commands.segment import ENDINGS as IMAGE_ENDINGS
 from ProstateCADLib.cli.options import add_output
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     import SimpleITK as sitk
 
 SERIES_ROLES = {"t2w": ("t2w",), "diffusion": ("dwi", "adc", "hbv"), "dce": ("dce",), "echoes": ("echoes",)}
-_IMAGE_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -69,8 +69,8 @@ def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
     from ProstateCADLib.registration.transforms import check_ending, save_transform
 
     check_ending(options.output)
-    if options.resampled and not options.resampled.name.endswith(_IMAGE_ENDINGS):
-        endings = ", ".join(_IMAGE_ENDINGS)
+    if options.resampled and not options.resampled.name.endswith(IMAGE_ENDINGS):
+        endings = ", ".join(IMAGE_ENDINGS)
         raise InputError(f"Cannot tell the format of {options.resampled}. End its name in one of {endings}.")
     for output in filter(None, (options.output, options.resampled)):
         check_free(output, overwrite=options.overwrite, folder=False)
