@@ -17,7 +17,7 @@ from ProstateCADLib.segmentation.atlas import ATLAS_METHODS
 from ProstateCADLib.segmentation.atlas.cohort import FEWEST_ATLASES, Atlas, label_file, prepare_atlases, read_t2w
 from ProstateCADLib.segmentation.atlas.registered import outlines
 from ProstateCADLib.segmentation.plausibility import doubts_about
-from ProstateCADLib.study.cohort import TABLE_NAMES, Case, read_cohort
+from ProstateCADLib.study.cohort import TABLE_NAMES, Case, _folder_names, read_cohort
 from ProstateCADLib.tables import read_table
 
 _SCORING_SHARE = 0.1
@@ -94,10 +94,7 @@ def _groups(cohort: Path, column: str, names: Sequence[str]) -> dict[str, str]:
     if path is None:
         raise InputError(f"{cohort} has no table of cases. Add {TABLE_NAMES[0]}, with the columns case and {column}.")
     table = read_table(path, ["case", column], aliases={"case": ["case id"]})
-    exact = dict(zip(table.text("case"), labels(table, column), strict=True))
-    # `read_cohort` has seen to it that each folder has one row, by its name or without letter case and leading zeros.
-    loose = {cell.casefold().lstrip("0"): group for cell, group in exact.items()}
-    return {name: exact.get(name) or loose[name.casefold().lstrip("0")] for name in names}
+    return dict(zip(_folder_names(table, {name: cohort / name for name in names}), labels(table, column), strict=True))
 
 
 def _outline_all(
@@ -118,7 +115,7 @@ def _outline_all(
 
 
 def _outline(case: Case, atlases: Sequence[Atlas], folders: Mapping[str, Path], progress: Progress) -> list[str]:
-    """What `segment` would refuse is scored as empty, since leaving it out would flatter the method."""
+    """An implausible outline is scored as empty, since leaving it out would flatter the method."""
     t2w, refusals = read_t2w(case), {}
     try:
         found, _ = outlines(t2w, atlases, list(folders), progress)

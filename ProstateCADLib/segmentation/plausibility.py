@@ -12,7 +12,8 @@ from ProstateCADLib.grids import spacing_zyx, to_array, voxel_volume_ml
 USUAL_ML, POSSIBLE_ML = (15, 200), (6, 500)
 USUAL_ELONGATION, POSSIBLE_ELONGATION = (0, 2.3), (0, 3.5)
 USUAL_CONFIDENCE, POSSIBLE_CONFIDENCE = (0.8, 1), (0.6, 1)
-USUAL_LIKENESS, POSSIBLE_LIKENESS = 0.36, 0.31
+USUAL_LIKENESS, POSSIBLE_LIKENESS = 0.36, 0.29
+USUAL_FIT, POSSIBLE_FIT = 0.53, 0.5
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,14 @@ def doubts_about(labels: sitk.Image, confidence: float = 1.0) -> list[Doubt]:
     ]
 
 
-def doubts_about_likeness(likeness: float) -> list[Doubt]:
-    """Atlases give a prostate's shape on any image, so only the image's likeness to them can tell."""
-    if likeness >= USUAL_LIKENESS:
+def doubts_about_likeness(likeness: float, fit: float = 1.0) -> list[Doubt]:
+    """Atlases give a prostate's shape on any image, so only the image's correlation with them can tell.
+
+    Both are needed: smooth noise can be given a good `fit` by registration, and a head has some `likeness` before it.
+    """
+    if likeness >= USUAL_LIKENESS and fit >= USUAL_FIT:
         return []
-    return [Doubt("the scan looks little like the atlases", fatal=likeness < POSSIBLE_LIKENESS)]
+    return [Doubt("the scan looks little like the atlases", fatal=likeness < POSSIBLE_LIKENESS or fit < POSSIBLE_FIT)]
 
 
 def refuse_if_fatal(doubts: Iterable[Doubt]) -> None:

@@ -14,7 +14,7 @@ from ProstateCADLib.models.model import Model, shipped_model
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.segmentation.atlas import ATLAS_METHODS, BEST_ATLAS_METHOD
 from ProstateCADLib.segmentation.network import outline
-from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about, doubts_about_likeness, refuse_if_fatal
+from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about, refuse_if_fatal
 
 if TYPE_CHECKING:
     from ProstateCADLib.segmentation.atlas.cohort import Atlas
@@ -88,8 +88,8 @@ def _by_atlases(t2w: sitk.Image, method: str, atlas: "Path | str | Sequence[Atla
 
     if isinstance(atlas, Path | str):
         atlas, progress = read_atlases(atlas, progress=portion(progress, 0, 0.7)), portion(progress, 0.7, 1)
-    labels, likeness = outlines(t2w, atlas, [method], progress)
-    doubts = doubts_about(labels[method]) + doubts_about_likeness(likeness)
+    labels, doubts = outlines(t2w, atlas, [method], progress)
+    doubts += doubts_about(labels[method])
     refuse_if_fatal(doubts)
     unzoned = ("No atlas has zones, so the value 1 is the whole gland.",) * all(a.peripheral is None for a in atlas)
     return Zones(labels[method], f"{method} with {len(atlas)} atlases", (*_review(doubts), *unzoned))

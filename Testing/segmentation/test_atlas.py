@@ -102,6 +102,13 @@ def test_a_real_hip_and_buttock_are_errors(data, real_atlases):
             segment_zones(part, atlas=real_atlases)
 
 
+def test_a_real_scan_of_something_else_is_an_error(data, real_atlases, tmp_path):
+    shutil.unpack_archive(data / "vendors" / "siemens-xa30-enhanced.zip", tmp_path)
+    other_body_part = sitk.ReadImage(next(tmp_path.rglob("*8659.dcm")))
+    with pytest.raises(InputError, match="No prostate"):
+        segment_zones(other_body_part, atlas=real_atlases)
+
+
 def test_progress_rises_and_can_cancel(phantom, cohort):
     fractions = []
 

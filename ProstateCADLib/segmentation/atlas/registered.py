@@ -11,13 +11,13 @@ from threadpoolctl import threadpool_limits
 from ProstateCADLib.grids import Array, image_like, resample, to_array
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.registration.volume import Volume
-from ProstateCADLib.segmentation.atlas.appearance import COARSE, FINE, MEDIUM, Appearance, Scale, working_copy
+from ProstateCADLib.segmentation.atlas.appearance import COARSE, FINE, MEDIUM, Appearance, working_copy
 from ProstateCADLib.segmentation.atlas.cohort import Atlas
 from ProstateCADLib.segmentation.atlas.fusion import Candidates, by_information, majority, simple
 from ProstateCADLib.segmentation.atlas.geometry import Ellipsoid, Lattice, as_image, on_own_axes, points_of
 from ProstateCADLib.segmentation.atlas.search import find_gland
 from ProstateCADLib.segmentation.atlas.warp import Probe, Warp
-from ProstateCADLib.segmentation.plausibility import doubts_about_likeness, no_prostate, refuse_if_fatal
+from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about_likeness, no_prostate, refuse_if_fatal
 from ProstateCADLib.study.masks import PERIPHERAL, TRANSITION
 
 Weighing = Callable[[Candidates], Array]
@@ -93,28 +93,30 @@ class Target:
 
 def outlines(
     t2w: sitk.Image, atlases: Sequence[Atlas], methods: Sequence[str], progress: Progress = silent
-) -> tuple[dict[str, sitk.Image], float]:
-    """The labels by each method, and the scan's likeness to the atlases."""
+) -> tuple[dict[str, sitk.Image], list[Doubt]]:
+    """The labels by each method, and any doubt that the scan is like the atlases."""
     two_staged = [method for method in methods if len(STAGES[method]) == 2]
     ends = np.linspace(0.05, 1, len(two_staged) + 2)
     # One thread is fastest on arrays this small.
     with threadpool_limits(1, "blas"):
         progress(0, "Finding the prostate")
         target = Target.of(t2w, atlases)
-        warps = [Warp.scaling(target.gland, atlas) for atlas in atlases]
-        warps = _fitted(
-            target, warps, target.gland.grown(FIRST_MARGIN_MM), (COARSE, MEDIUM), portion(progress, *ends[:2])
+        probes = [Probe.of(target.appearance, target.gland.grown(FIRST_MARGIN_MM), scale) for scale in (COARSE, MEDIUM)]
+        warps = _fitted([Warp.scaling(target.gland, atlas) for atlas in atlases], probes, portion(progress, *ends[:2]))
+        doubts = doubts_about_likeness(
+            target.likeness, float(np.mean([warp.correlation(probes[-1]) for warp in warps]))
         )
+        refuse_if_fatal(doubts)
         shared, labels = target.carry(atlases, warps, target.gland), {}
         for method in methods:
             candidates = shared
             if method in two_staged:
                 gland, stage = located(shared, STAGES[method][0]), two_staged.index(method) + 1
-                watch = portion(progress, ends[stage], ends[stage + 1])
-                refined = _fitted(target, warps, gland.grown(SECOND_MARGIN_MM), (MEDIUM, FINE), watch)
+                probes = [Probe.of(target.appearance, gland.grown(SECOND_MARGIN_MM), scale) for scale in (MEDIUM, FINE)]
+                refined = _fitted(warps, probes, portion(progress, ends[stage], ends[stage + 1]))
                 candidates = target.carry(atlases, refined, gland)
             labels[method] = target.labels(candidates, STAGES[method][-1](candidates))
-    return labels, target.likeness
+    return labels, doubts
 
 
 def located(candidates: Candidates, weighing: Weighing) -> Ellipsoid:
@@ -125,10 +127,8 @@ def located(candidates: Candidates, weighing: Weighing) -> Ellipsoid:
     return Ellipsoid.of(vote)
 
 
-def _fitted(
-    target: Target, warps: Sequence[Warp], region: Ellipsoid, scales: Sequence[Scale], progress: Progress
-) -> list[Warp]:
-    probes, fitted = [Probe.of(target.appearance, region, scale) for scale in scales], []
+def _fitted(warps: Sequence[Warp], probes: Sequence[Probe], progress: Progress) -> list[Warp]:
+    fitted = []
     for number, warp in enumerate(warps):
         progress(number / len(warps), "Registering the atlases")
         for probe in probes:

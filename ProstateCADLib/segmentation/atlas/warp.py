@@ -89,6 +89,11 @@ class Warp:
         )
         return replace(self, amplitudes_mm=found.reshape(self.amplitudes_mm.shape).astype(np.float32))
 
+    def correlation(self, probe: Probe) -> float:
+        """Of the scan's features with the warped atlas's."""
+        values = self.atlas.appearance.features[probe.scale].at(self(probe.lattice)[:, probe.used]).values
+        return float(np.vdot(values, probe.values) / (np.linalg.norm(values) * np.linalg.norm(probe.values) + 1e-12))
+
     @property
     def _lengths_mm(self) -> Array:
         return 2 * self.start.grown(_DOMAIN_MARGIN_MM).radii_mm
