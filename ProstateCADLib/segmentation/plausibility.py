@@ -13,7 +13,9 @@ USUAL_ML, POSSIBLE_ML = (15, 200), (6, 500)
 USUAL_ELONGATION, POSSIBLE_ELONGATION = (0, 2.3), (0, 3.5)
 USUAL_CONFIDENCE, POSSIBLE_CONFIDENCE = (0.8, 1), (0.6, 1)
 USUAL_LIKENESS, POSSIBLE_LIKENESS = 0.36, 0.29
-USUAL_FIT, POSSIBLE_FIT = 0.53, 0.5
+USUAL_FIT, POSSIBLE_FIT = 0.56, 0.525
+LEAST_DETAIL_SHARE = 0.1
+"""Registration can fit an atlas to any image that is smooth enough."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def doubts_about(labels: sitk.Image, confidence: float = 1.0) -> list[Doubt]:
 def doubts_about_likeness(likeness: float, fit: float = 1.0) -> list[Doubt]:
     """Atlases give a prostate's shape on any image, so only the image's correlation with them can tell.
 
-    Both are needed: smooth noise can be given a good `fit` by registration, and a head has some `likeness` before it.
+    `likeness` is that before registration and `fit` that after it. Other anatomy may pass either alone.
     """
     if likeness >= USUAL_LIKENESS and fit >= USUAL_FIT:
         return []

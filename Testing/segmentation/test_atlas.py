@@ -86,7 +86,7 @@ def test_a_real_scan_is_outlined_like_the_experts(data, real_atlases):
         assert np.greater(zone_dice(labels, read_zones(case.label_file("zones"), t2w)), (0.85, 0.5, 0.8)).all()
 
 
-@pytest.mark.parametrize("blur", [0, 2, 4, 8, None])
+@pytest.mark.parametrize("blur", [0, 2, 3, 4, 10, None])
 def test_noise_and_blank_volumes_are_errors(blur, atlases, real_atlases):
     noise = np.random.default_rng(5).rayleigh(size=(22, 140, 140))
     voxels = noise * 0 if blur is None else ndimage.gaussian_filter(noise, (blur / 3, blur, blur))

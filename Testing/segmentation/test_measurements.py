@@ -49,7 +49,8 @@ def test_an_empty_outline_is_refused():
 def test_the_command_writes_measurements_sectors_and_surfaces(phantom, tmp_path, command):
     sitk.WriteImage(phantom.t2w, tmp_path / "t2w.nrrd")
     out = tmp_path / "out"
-    extras = "--sectors", out / "sectors.seg.nrrd", "--surfaces", out / "surfaces"
+    out.mkdir()
+    extras = "--sectors", out / "sectors.seg.nrrd", "--surfaces", out
     status, printed, _ = command("segment", tmp_path, "-o", out / "zones.nii.gz", "--psa", 8, "--json", *extras)
     size = json.loads(printed)
     # The phantom's gland is about an ellipsoid of 48 x 40 x 42 mm.
@@ -58,7 +59,7 @@ def test_the_command_writes_measurements_sectors_and_surfaces(phantom, tmp_path,
     sectors = read_segmentation(out / "sectors.seg.nrrd")
     names, layer = {segment.value: segment.name for segment in sectors.segments}, sectors.layers[0]
     assert names[layer[layer.TransformPhysicalPointToIndex((-10, 34, -14))]] == "right mid PZpl"
-    assert {file.name for file in (out / "surfaces").iterdir()} == {"gland.stl", "peripheral.stl", "transition.stl"}
+    assert {file.name for file in out.glob("*.stl")} == {"gland.stl", "peripheral.stl", "transition.stl"}
 
 
 @pytest.mark.parametrize(("name", "cause"), [("sectors.nii.gz", "names"), ("zones.seg.nrrd", "same name")])

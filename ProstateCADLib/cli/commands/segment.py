@@ -46,9 +46,10 @@ def run(options: argparse.Namespace) -> None:
 
     _check_names(options)
     with ExitStack() as stack:
+        # The folder comes first, since the files' drafts may lie in it.
+        surfaces = options.surfaces and stack.enter_context(new_folder(options.surfaces, overwrite=options.overwrite))
         draft = stack.enter_context(new_file(options.output, overwrite=options.overwrite))
         sectors = options.sectors and stack.enter_context(new_file(options.sectors, overwrite=options.overwrite))
-        surfaces = options.surfaces and stack.enter_context(new_folder(options.surfaces, overwrite=options.overwrite))
         zones = _segment(options, stack.enter_context(progress_bar()))
         size = measure_gland(zones.labels)
         sitk.WriteImage(zones.labels, draft, useCompression=True)

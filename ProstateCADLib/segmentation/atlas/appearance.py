@@ -73,6 +73,12 @@ def working_copy(scan: Volume) -> Volume | None:
     return block.blurred(_WORKING_BLUR_MM, spacing_mm)
 
 
+def detail_share(scan: Volume) -> float:
+    """Of the variance at scales under 6 mm, the part under 2 mm: about a quarter in a T2W."""
+    fine, coarse = (np.var(scan.voxels - scan.blurred(sigma_mm).voxels) for sigma_mm in (_GRAIN_MM, 3 * _GRAIN_MM))
+    return float(fine / (coarse + _TINY))
+
+
 def features_of(scan: Volume, *scales: Scale) -> dict[Scale, Features]:
     local_mean = scan.blurred(_NEIGHBOURHOOD_MM).voxels
     # The floors here and below keep the noise of signal voids from being amplified.

@@ -11,13 +11,19 @@ from threadpoolctl import threadpool_limits
 from ProstateCADLib.grids import Array, image_like, resample, to_array
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.registration.volume import Volume
-from ProstateCADLib.segmentation.atlas.appearance import COARSE, FINE, MEDIUM, Appearance, working_copy
+from ProstateCADLib.segmentation.atlas.appearance import COARSE, FINE, MEDIUM, Appearance, detail_share, working_copy
 from ProstateCADLib.segmentation.atlas.cohort import Atlas
 from ProstateCADLib.segmentation.atlas.fusion import Candidates, by_information, majority, simple
 from ProstateCADLib.segmentation.atlas.geometry import Ellipsoid, Lattice, as_image, on_own_axes, points_of
-from ProstateCADLib.segmentation.atlas.search import find_gland
+from ProstateCADLib.segmentation.atlas.search import USUAL_RADIUS_MM, find_gland
 from ProstateCADLib.segmentation.atlas.warp import Probe, Warp
-from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about_likeness, no_prostate, refuse_if_fatal
+from ProstateCADLib.segmentation.plausibility import (
+    LEAST_DETAIL_SHARE,
+    Doubt,
+    doubts_about_likeness,
+    no_prostate,
+    refuse_if_fatal,
+)
 from ProstateCADLib.study.masks import PERIPHERAL, TRANSITION
 
 Weighing = Callable[[Candidates], Array]
@@ -48,6 +54,8 @@ class Target:
         working = working_copy(on_own_axes(t2w))
         if working is None:
             raise no_prostate("it is blank or flat")
+        if detail_share(working) < LEAST_DETAIL_SHARE:
+            raise no_prostate("it has no fine detail")
         match = find_gland(working, atlases)
         refuse_if_fatal(doubts_about_likeness(match.likeness))
         return cls(t2w, Appearance.of(working, match.gland), match.gland, match.likeness)
@@ -103,9 +111,7 @@ def outlines(
         target = Target.of(t2w, atlases)
         probes = [Probe.of(target.appearance, target.gland.grown(FIRST_MARGIN_MM), scale) for scale in (COARSE, MEDIUM)]
         warps = _fitted([Warp.scaling(target.gland, atlas) for atlas in atlases], probes, portion(progress, *ends[:2]))
-        doubts = doubts_about_likeness(
-            target.likeness, float(np.mean([warp.correlation(probes[-1]) for warp in warps]))
-        )
+        doubts = doubts_about_likeness(target.likeness, _fit(warps, probes[-1], target.gland))
         refuse_if_fatal(doubts)
         shared, labels = target.carry(atlases, warps, target.gland), {}
         for method in methods:
@@ -135,6 +141,12 @@ def _fitted(warps: Sequence[Warp], probes: Sequence[Probe], progress: Progress) 
             warp = warp.fitted(probe)
         fitted.append(warp)
     return fitted
+
+
+def _fit(warps: Sequence[Warp], probe: Probe, gland: Ellipsoid) -> float:
+    """The same number of cosines follows a large gland less closely, which is allowed for."""
+    size = max(gland.radii_mm.prod() ** (1 / 3) / USUAL_RADIUS_MM, 1)
+    return float(np.mean([warp.correlation(probe) for warp in warps]) * size**0.25)
 
 
 def _round_largest_part(mask: Array) -> Array:

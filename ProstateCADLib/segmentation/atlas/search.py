@@ -16,7 +16,7 @@ _RADII_MM = 15 * 1.12 ** np.arange(10)
 """Of glands from 14 to 300 mL."""
 _REACH, _TEMPLATE_STEP = 1.6, 0.15
 """In radii of the gland."""
-_USUAL_RADIUS_MM = 22.0
+USUAL_RADIUS_MM = 22.0
 _PADDING_VOXELS = 8
 _SPACE = (1, 2, 3)
 
@@ -46,7 +46,7 @@ def find_gland(scan: Volume, atlases: Sequence[Atlas]) -> Match:
         centre_mm = grid.origin + grid.spacing * np.unravel_index(products.argmax(), products.shape)
         correlation = products.max() / np.sqrt((pattern**2).sum() * near.sum() * energy + 1e-12)
         # A small pattern matches by chance more easily.
-        likeness = correlation * np.sqrt(radius_mm / _USUAL_RADIUS_MM)
+        likeness = correlation * np.sqrt(radius_mm / USUAL_RADIUS_MM)
         matches.append(Match(Ellipsoid(centre_mm, radii_mm), float(likeness)))
     return max(matches, key=lambda match: match.likeness)
 
