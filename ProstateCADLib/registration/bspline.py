@@ -19,11 +19,11 @@ from ProstateCADLib.registration.transforms import carry, chain, to_transform
 
 _SPACING_MM = 12.0
 _LEVELS = (
-    Level(blur_mm=1.5, spacing_mm=2.0, margin_mm=10.0, points=10000, edges=True),
-    Level(blur_mm=0.8, spacing_mm=1.2, margin_mm=10.0, points=30000, edges=True),
+    Level(blur_mm=1.0, spacing_mm=1.5, margin_mm=10.0, points=15000, edges=True),
+    Level(blur_mm=0.5, spacing_mm=1.2, margin_mm=10.0, points=30000, edges=True),
 )
-_BENDING = 1e-6
-_SHRINKING = 0.03
+_BENDING = 4e-7
+_SHRINKING = 0.01
 _COST_BY_AXIS = np.array([1, 1, 15])
 """Echo-planar distortion lies within the slice."""
 _MOST_DISPLACEMENT_MM = 12.0
