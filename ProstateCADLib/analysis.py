@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import SimpleITK as sitk
 
 from ProstateCADLib.prediction.findings import Lesion
+from ProstateCADLib.segmentation.measurements import GlandMeasurements
 from ProstateCADLib.study.study import Choice
 
 
@@ -18,7 +19,7 @@ class Summary:
     """Best first. Lesion n, counted from 1, has value n in the label map."""
     lesion_threshold: float
     """The least score that makes a lesion; the colour map starts here."""
-    gland_volume_ml: float
+    gland: GlandMeasurements
     psa_ng_ml: float | None
     psa_density_ng_ml_ml: float | None
     age_years: float | None
@@ -29,6 +30,10 @@ class Summary:
     """By step: the model's name and fingerprint."""
     timings_s: Mapping[str, float]
     synthetic: bool
+
+    @property
+    def gland_volume_ml(self) -> float:
+        return self.gland.gland_volume_ml
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,13 @@ def resample(
     return resampled
 
 
+def resample_known(image: sitk.Image, grid: sitk.Image, transform: sitk.Transform | None = None) -> sitk.Image:
+    """Resample a map in which zero means missing. Blending zeros into an ADC would imitate a tumour."""
+    values = to_array(resample(image, grid, transform))
+    known = to_array(resample(sitk.Cast(image > 0, sitk.sitkFloat32), grid, transform))
+    return image_like(np.divide(values, known, out=np.zeros_like(values), where=known > 0.5), grid)
+
+
 def resample_labels(labels: sitk.Image, grid: sitk.Image, transform: sitk.Transform | None = None) -> sitk.Image:
     return resample(labels, grid, transform, interpolator=sitk.sitkNearestNeighbor)
 

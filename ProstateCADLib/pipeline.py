@@ -14,16 +14,17 @@ from ProstateCADLib.grids import to_array
 from ProstateCADLib.maps.diffusion import diffusion_maps, uses_hbv
 from ProstateCADLib.models.model import Model, load_model, shipped_model
 from ProstateCADLib.prediction.detectors import detector_for
-from ProstateCADLib.prediction.inputs import align_inputs, required_t2w
+from ProstateCADLib.prediction.inputs import align_inputs
 from ProstateCADLib.prediction.lesions import find_lesions
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.quality.acquisition import acquisition_warnings
 from ProstateCADLib.quality.coverage import check_resolution, check_view
 from ProstateCADLib.quality.diffusion import check_diffusion
+from ProstateCADLib.segmentation.measurements import measure_gland
 from ProstateCADLib.segmentation.zones import given_zones, segment_zones
 from ProstateCADLib.study.masks import read_zones
 from ProstateCADLib.study.reader import assemble_study, read_study
-from ProstateCADLib.study.study import Study
+from ProstateCADLib.study.study import Study, required_t2w
 
 OLDEST_YEARS = 120
 
@@ -65,6 +66,7 @@ def analyze(
         else:
             outline = given_zones(zones if isinstance(zones, sitk.Image) else read_zones(zones, t2w), t2w)
         warnings = (*outline.warnings, *check_view(t2w, outline.labels))
+        gland = measure_gland(outline.labels)
 
     with _timed(timings_s, "registration"):
         images = align_inputs(study, maps, outline, portion(progress, 0.65, 0.85))
@@ -85,9 +87,9 @@ def analyze(
         case_score=case_score,
         lesions=lesions,
         lesion_threshold=threshold,
-        gland_volume_ml=outline.gland_volume_ml,
+        gland=gland,
         psa_ng_ml=psa_ng_ml,
-        psa_density_ng_ml_ml=None if psa_ng_ml is None else psa_ng_ml / outline.gland_volume_ml,
+        psa_density_ng_ml_ml=None if psa_ng_ml is None else gland.psa_density_ng_ml2(psa_ng_ml),
         age_years=age_years,
         choices={role: choice for role, choice in study.choices.items() if role != "hbv" or uses_hbv(study)},
         quality=(*warnings, *study.warnings, *_field_warnings(study, detector_model), *acquisition_warnings(study)),

@@ -17,7 +17,7 @@ from ProstateCADLib.segmentation.atlas import ATLAS_METHODS
 from ProstateCADLib.segmentation.atlas.cohort import FEWEST_ATLASES, Atlas, label_file, prepare_atlases, read_t2w
 from ProstateCADLib.segmentation.atlas.registered import outlines
 from ProstateCADLib.segmentation.plausibility import doubts_about
-from ProstateCADLib.study.cohort import TABLE_NAMES, Case, _folder_names, read_cohort
+from ProstateCADLib.study.cohort import TABLE_NAMES, Case, folder_names, read_cohort
 from ProstateCADLib.tables import read_table
 
 _SCORING_SHARE = 0.1
@@ -94,7 +94,7 @@ def _groups(cohort: Path, column: str, names: Sequence[str]) -> dict[str, str]:
     if path is None:
         raise InputError(f"{cohort} has no table of cases. Add {TABLE_NAMES[0]}, with the columns case and {column}.")
     table = read_table(path, ["case", column], aliases={"case": ["case id"]})
-    return dict(zip(_folder_names(table, {name: cohort / name for name in names}), labels(table, column), strict=True))
+    return dict(zip(folder_names(table, {name: cohort / name for name in names}), labels(table, column), strict=True))
 
 
 def _outline_all(

@@ -8,6 +8,7 @@ from ProstateCADLib import __version__
 from ProstateCADLib.analysis import Summary
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.prediction.findings import Box, Lesion
+from ProstateCADLib.segmentation.measurements import GlandMeasurements
 from ProstateCADLib.study.study import Choice
 
 FORMAT_VERSION = 1
@@ -21,6 +22,7 @@ def summary_to_json(summary: Summary) -> str:
         "format_version": FORMAT_VERSION,
         "software": f"ProstateCAD {__version__}",
         "notice": NOTICE,
+        "gland_volume_ml": summary.gland_volume_ml,
         **content,
         "series": {role: choice["sources"][0] for role, choice in choices.items()},
         "selection": choices,
@@ -34,6 +36,7 @@ def summary_from_json(text: str) -> Summary:
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"This result has format {stored['format_version']}. Update ProstateCAD to open it.")
         stored["choices"] = {role: Choice(**_tuples(choice)) for role, choice in stored["selection"].items()}
+        stored["gland"] = GlandMeasurements(**stored["gland"])
         stored["lesions"] = [
             Lesion(**_tuples(lesion | {"box": lesion["box"] and Box(**_tuples(lesion["box"]))}))
             for lesion in stored["lesions"]

@@ -12,10 +12,11 @@ from ProstateCADLib.grids import (
     image_like,
     in_lps_order,
     positions_lps,
+    resample_known,
     resample_labels,
     to_array,
 )
-from ProstateCADLib.prediction.inputs import AlignedImages, resample_known
+from ProstateCADLib.prediction.inputs import AlignedImages
 
 PIXEL_MM = 1.0
 MAP_SMOOTHING_MM = 1.5

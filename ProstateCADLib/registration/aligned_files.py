@@ -7,8 +7,8 @@ from pathlib import Path
 import SimpleITK as sitk
 
 from ProstateCADLib.progress import Progress, silent
-from ProstateCADLib.registration.study_alignment import StudyAlignment, images_of, t2w_of
-from ProstateCADLib.study.study import Study
+from ProstateCADLib.registration.study_alignment import StudyAlignment, images_of
+from ProstateCADLib.study.study import Study, required_t2w
 
 
 def write_aligned_study(study: Study, alignment: StudyAlignment, folder: Path, progress: Progress = silent) -> None:
@@ -21,7 +21,7 @@ def write_aligned_study(study: Study, alignment: StudyAlignment, folder: Path, p
     (folder / "transforms").mkdir()
     for number, (role, index, image, name) in enumerate(files):
         progress(number / len(files), f"Writing {name}")
-        sitk.WriteImage(alignment.resample(image, role, index, t2w_of(study)), folder / f"{name}.nii.gz")
+        sitk.WriteImage(alignment.resample(image, role, index, required_t2w(study)), folder / f"{name}.nii.gz")
         if role != "t2w":
             sitk.WriteTransform(alignment.transform(role, index), str(folder / "transforms" / f"{name}.h5"))
         if settings := _sidecar(study, role, index):

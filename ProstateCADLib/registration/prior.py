@@ -9,9 +9,9 @@ from ProstateCADLib.registration import guard
 from ProstateCADLib.registration.align import Registration, register
 from ProstateCADLib.registration.methods import DEFAULT
 from ProstateCADLib.registration.region import region_of
-from ProstateCADLib.registration.study_alignment import AlignedStudy, find_alignment, resample_study, t2w_of
+from ProstateCADLib.registration.study_alignment import AlignedStudy, find_alignment, resample_study
 from ProstateCADLib.registration.transforms import chain
-from ProstateCADLib.study.study import Study
+from ProstateCADLib.study.study import Study, required_t2w
 
 
 def register_prior(
@@ -54,8 +54,10 @@ def align_prior(
 
     The registration "t2w" maps the current T2W's points to the prior T2W's; the others start from the prior T2W.
     """
-    grid = t2w_of(current)
-    visit = register_prior(grid, t2w_of(prior), gland, prior_gland, method=method, progress=portion(progress, 0, 0.2))
+    grid = required_t2w(current)
+    visit = register_prior(
+        grid, required_t2w(prior), gland, prior_gland, method=method, progress=portion(progress, 0, 0.2)
+    )
     within = find_alignment(prior, prior_gland, method=method, progress=portion(progress, 0.2, 0.6))
     aligned = resample_study(prior, within, grid, visit.transform, progress=portion(progress, 0.6, 1))
     warnings = (*filter(None, [visit.warning]), *(f"Prior study: {warning}" for warning in within.warnings))

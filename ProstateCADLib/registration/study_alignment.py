@@ -7,13 +7,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import image_like, resample, to_array
+from ProstateCADLib.grids import image_like, resample, resample_known, to_array
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.registration.align import Registration, register
 from ProstateCADLib.registration.methods import DEFAULT, method_named
 from ProstateCADLib.registration.motion import Motion, find_motion, late_phase
 from ProstateCADLib.registration.transforms import chain
-from ProstateCADLib.study.study import Study
+from ProstateCADLib.study.study import Study, required_t2w
 
 _LOW_B = 200.0
 _USUAL_HIGH_B = 1400.0
@@ -64,7 +64,7 @@ class AlignedStudy:
 def align_study(study: Study, gland: sitk.Image, *, method: str = DEFAULT, progress: Progress = silent) -> AlignedStudy:
     """Every image of the study on the T2W's grid, aligned around `gland`."""
     alignment = find_alignment(study, gland, method=method, progress=portion(progress, 0, 0.6))
-    aligned = resample_study(study, alignment, t2w_of(study), progress=portion(progress, 0.6, 1))
+    aligned = resample_study(study, alignment, required_t2w(study), progress=portion(progress, 0.6, 1))
     return AlignedStudy(aligned, alignment.registrations, alignment.warnings)
 
 
@@ -76,14 +76,14 @@ def align_diffusion(
         moving = study.adc
     else:
         moving = least_weighted_diffusion(study)
-    return register(t2w_of(study), moving, gland, method=method, name="diffusion images", progress=progress)
+    return register(required_t2w(study), moving, gland, method=method, name="diffusion images", progress=progress)
 
 
 def find_alignment(
     study: Study, gland: sitk.Image, *, method: str = DEFAULT, progress: Progress = silent
 ) -> StudyAlignment:
     """The transforms of a whole study, with nothing resampled."""
-    t2w, motion = t2w_of(study), {}
+    t2w, motion = required_t2w(study), {}
     registrations = _diffusion_registrations(study, gland, method, portion(progress, 0, 0.1))
     series = {role: images for role in _SERIES_NAMES if (images := images_of(study, role))}
     rest = portion(progress, 0.1, 1)
@@ -125,13 +125,6 @@ def resample_study(
         dce=study.dce and replace(study.dce, phases=tuple(moved["dce"])),
         vfa=study.vfa and replace(study.vfa, by_angle_deg=keyed(study.vfa.by_angle_deg, "vfa")),
     )
-
-
-def resample_known(image: sitk.Image, grid: sitk.Image, transform: sitk.Transform | None = None) -> sitk.Image:
-    """Resample a map in which zero means missing. Blending zeros into an ADC would imitate a tumour."""
-    values = to_array(resample(image, grid, transform))
-    known = to_array(resample(sitk.Cast(image > 0, sitk.sitkFloat32), grid, transform))
-    return image_like(np.divide(values, known, out=np.zeros_like(values), where=known > 0.5), grid)
 
 
 def images_of(study: Study, role: str) -> list[sitk.Image]:
@@ -188,9 +181,3 @@ def least_weighted_diffusion(study: Study) -> sitk.Image:
         return weighted
     decay = np.clip(to_array(study.adc), 0, _FREE_WATER_ADC) * np.float32(b_value * 1e-6)
     return image_like(to_array(resample(weighted, study.adc)) * np.exp(decay), study.adc)
-
-
-def t2w_of(study: Study) -> sitk.Image:
-    if study.t2w is None:
-        raise InputError("The study has no axial T2W to align to. Add it, or name it with --t2w.")
-    return study.t2w

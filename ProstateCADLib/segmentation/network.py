@@ -18,6 +18,8 @@ SEARCH_COARSENING = (1.35, 1.35, 1.0)
 MARGIN_MM = (16, 16, 9)
 SMALLEST_WINDOW_MM = (88, 88, 48)
 CERTAIN = 0.9
+COARSE_PIXELS, LEAST_COARSE_SHARE = 11, 0.15
+"""Of a real pelvis's variance, a third or more survives a mean over 9 mm. Of noise, little does."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,16 @@ def outline(image: sitk.Image, model: Model, progress: Progress) -> Outline:
     search = whole_view(t2w, spacing_mm * SEARCH_COARSENING, SEARCHED_EXTENT_MM)
     found = _surest_part(_run(model, *intensities(t2w, search))[1:].sum(0))
     if not found.any():
-        return Outline(image_like(np.zeros(image.GetSize()[::-1], np.uint8), image), 0.0)
+        return _nothing(image)
     progress(0.5, "Outlining the zones")
     indices = np.argwhere(found)
     low, high = indices.min(0), indices.max(0)
     extent_mm = np.maximum((high - low + 1)[::-1] * search.GetSpacing() + 2 * np.array(MARGIN_MM), SMALLEST_WINDOW_MM)
     grid = window(t2w, positions_lps(search, (low + high) / 2), extent_mm, spacing_mm)
     voxels, scanned = intensities(t2w, grid)
+    coarse = ndimage.uniform_filter(standardised(voxels, scanned), (1, COARSE_PIXELS, COARSE_PIXELS))
+    if coarse[scanned].var() < LEAST_COARSE_SHARE:
+        return _nothing(image)
     views = np.stack([_run(model, voxels, scanned), _run(model, voxels[..., ::-1], scanned[..., ::-1])[..., ::-1]])
     glands = views[:, 1:].sum(1)
     likely = _surest_part(glands.mean(0))
@@ -52,6 +57,10 @@ def outline(image: sitk.Image, model: Model, progress: Progress) -> Outline:
     peripheral, transition = (to_array(resample(image_like(z * nearby, grid), image)) for z in views.mean(0)[1:])
     labels = np.where(peripheral + transition > 0.5, np.where(peripheral > transition, 1, 2), 0).astype(np.uint8)
     return Outline(image_like(labels, image), float(2 * certain.sum() / max(certain.sum() + likely.sum(), 1)))
+
+
+def _nothing(image: sitk.Image) -> Outline:
+    return Outline(image_like(np.zeros(image.GetSize()[::-1], np.uint8), image), 0.0)
 
 
 def _surest_part(gland_probability: Array) -> Array:

@@ -65,7 +65,7 @@ def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
     def numbers(column: str) -> list[float | None]:
         return table.optional_numbers(column) if column in table else [None] * len(table)
 
-    names = _folder_names(table, folders)
+    names = folder_names(table, folders)
     patients, splits = texts("patient"), [name_key(split) for split in texts("split")]
     grades, psa, ages = numbers("isup"), numbers("psa"), numbers("age")
     marked = [bool(cell) for cell in texts("disputed")]
@@ -87,7 +87,7 @@ def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
     return cases
 
 
-def _folder_names(table: Table, folders: Mapping[str, Path]) -> list[str]:
+def folder_names(table: Table, folders: Mapping[str, Path]) -> list[str]:
     loose: dict[str, list[str]] = {}
     for name in folders:
         loose.setdefault(_loosely(name), []).append(name)

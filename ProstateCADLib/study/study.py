@@ -82,3 +82,12 @@ class Study:
             yield
         except InputError as error:
             raise InputError(" ".join([str(error), *self.warnings])) from error
+
+
+def required_t2w(study: Study) -> sitk.Image:
+    if study.t2w is None:
+        raise InputError(
+            "The study has no axial T2W series. Add it; if it is there, find it with `prostatecad inspect` "
+            "and name it with --t2w."
+        )
+    return study.t2w

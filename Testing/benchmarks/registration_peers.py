@@ -68,11 +68,11 @@ def elastix(fixed, mask, moving, points, *, deformable=False):
         stages = [ELASTIX, ELASTIX_BSPLINE][: 1 + deformable]
         command = ["elastix", "-f", "fixed.mha", "-m", "moving.mha", "-fMask", "mask.mha", "-out", ".", "-threads", "1"]
         for number, stage in enumerate(stages):
-            (folder / f"{number}.txt").write_text("".join(_elastix_line(*entry) for entry in stage.items()))
+            (folder / f"{number}.txt").write_text("".join(elastix_line(*entry) for entry in stage.items()))
             command += ["-p", f"{number}.txt"]
-        start = _children_seconds()
+        start = children_seconds()
         finished = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        seconds = _children_seconds() - start
+        seconds = children_seconds() - start
         if "map outside moving image buffer" in finished.stdout:
             return points, seconds
         finished.check_returncode()
@@ -130,11 +130,11 @@ def _mattes(fixed, mask, shrinks, sigmas_mm, samples):
     return method
 
 
-def _elastix_line(name, values):
+def elastix_line(name, values):
     values = values if isinstance(values, tuple) else (values,)
     return "({} {})\n".format(name, " ".join(f'"{one}"' if isinstance(one, str) else str(one) for one in values))
 
 
-def _children_seconds():
+def children_seconds():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime

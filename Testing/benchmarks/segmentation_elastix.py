@@ -24,7 +24,7 @@ from ProstateCADLib.segmentation.atlas.registered import FIRST_MARGIN_MM, SECOND
 from ProstateCADLib.study.cohort import read_cohort
 from ProstateCADLib.study.masks import read_mask
 from ProstateCADLib.tables import read_table
-from Testing.benchmarks.registration_peers import ELASTIX, _children_seconds, _elastix_line
+from Testing.benchmarks.registration_peers import ELASTIX, children_seconds, elastix_line
 from Testing.resources import DATA
 
 SITES = ("Nijmegen, Siemens 3 T", "Boston, Philips 1.5 T, endorectal")
@@ -78,9 +78,9 @@ class ElastixWarp:
         command = ["elastix", "-f", "fixed.mha", "-m", "moving.mha", "-fMask", out / "mask.mha", "-t0", self.latest]
         for number, stage in enumerate(stages):
             command += ["-p", self._write(f"stage{number}.txt", stage)]
-        start = _children_seconds()
+        start = children_seconds()
         self._run(*command, "-out", out)
-        self.seconds += _children_seconds() - start
+        self.seconds += children_seconds() - start
         self.latest = out / f"TransformParameters.{len(stages) - 1}.txt"
         self._run("transformix", "-def", "all", "-tp", self.latest, "-out", out)
         field = to_array(sitk.ReadImage(next(out.glob("deformationField.mh*"))))
@@ -91,7 +91,7 @@ class ElastixWarp:
         return points + self.scan.sample(points, self.displacement).values
 
     def _write(self, name, parameters):
-        (self.folder / name).write_text("".join(_elastix_line(*entry) for entry in parameters.items()))
+        (self.folder / name).write_text("".join(elastix_line(*entry) for entry in parameters.items()))
         return self.folder / name
 
     def _run(self, *command):

@@ -17,7 +17,7 @@ RESCANS = 4
 THICKNESSES_MM = (1, 2, 4, 5)
 
 
-def t2w_of(study, **overrides):
+def required_t2w(study, **overrides):
     return read_study(DATA / "studies" / f"ProstateX-{study}.zip", roles=("t2w",), overrides=overrides).t2w
 
 
@@ -29,10 +29,10 @@ def main(model=None):
         return cv
 
     print(f"{'scans':26}{'CV':>7}  volumes (mL)")
-    show_cv("0001, series 6 and 10", [segment_zones(t2w_of("0001", t2w=n), model=model) for n in ("6", "10")])
+    show_cv("0001, series 6 and 10", [segment_zones(required_t2w("0001", t2w=n), model=model) for n in ("6", "10")])
     cvs, by_thickness = [], {thickness: [] for thickness in THICKNESSES_MM}
     for study in OTHERS:
-        t2w = t2w_of(study)
+        t2w = required_t2w(study)
         first = segment_zones(t2w, model=model)
         again = [segment_zones(rescanned(t2w, [int(study), seed]), model=model) for seed in range(RESCANS)]
         cvs.append(show_cv(f"{study} and {RESCANS} rescans", [first, *again]))

@@ -11,6 +11,7 @@ from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import axes_lps, image_like, positions_lps
 from ProstateCADLib.prediction.findings import Box, Lesion
+from ProstateCADLib.segmentation.measurements import GlandMeasurements
 from ProstateCADLib.study.study import Choice
 
 LESION_INDICES_ZYX = ((3, 40, 44), (8, 22, 20), (5, 30, 30))
@@ -41,7 +42,7 @@ def made_up_analysis(scores=(0.9, 0.6, 0.3), origin=(-20, 10, -35), psa_ng_ml=No
         case_score=max(scores, default=0.05),
         lesions=tuple(lesions),
         lesion_threshold=0.2,
-        gland_volume_ml=24.0,
+        gland=GlandMeasurements(24.0, 9.0, 15.0, 35.2, 22.8, 30.0, 12.5),
         psa_ng_ml=psa_ng_ml,
         psa_density_ng_ml_ml=psa_ng_ml and psa_ng_ml / 24,
         age_years=None,

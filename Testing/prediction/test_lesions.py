@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from ProstateCADLib.grids import to_array
-from ProstateCADLib.prediction.inputs import AlignedImages, resample_known
+from ProstateCADLib.grids import resample_known, to_array
+from ProstateCADLib.prediction.inputs import AlignedImages
 from ProstateCADLib.prediction.lesions import find_lesions
 from ProstateCADLib.prediction.regions import find_regions
 from Testing.images import ellipsoid, volume, zones_array

@@ -28,7 +28,7 @@ def test_a_steep_bias_field_does_no_harm(phantom):
     assert gland_dice(image_like(to_array(phantom.t2w) * ramp, phantom.t2w)) > 0.88
 
 
-@pytest.mark.parametrize("blur", [0, 4, None])
+@pytest.mark.parametrize("blur", [0, 0.7, 1.2, 2, 4, None])
 def test_noise_and_blank_volumes_are_errors(blur):
     noise = np.random.default_rng(0).rayleigh(size=(20, 120, 120))
     voxels = noise * 0 if blur is None else ndimage.gaussian_filter(noise, (blur / 4, blur, blur))

@@ -95,16 +95,17 @@ def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
 
 def _whole_study(options: argparse.Namespace, progress: Progress) -> list[str]:
     from ProstateCADLib.registration.aligned_files import write_aligned_study
-    from ProstateCADLib.registration.study_alignment import find_alignment, t2w_of
+    from ProstateCADLib.registration.study_alignment import find_alignment
     from ProstateCADLib.registration.transforms import ENDINGS
     from ProstateCADLib.study.reader import read_study
+    from ProstateCADLib.study.study import required_t2w
 
     pair_only = options.series or options.prior or options.prior_mask or options.resampled
     if pair_only or options.output.suffix in ENDINGS or not _is_study(options.fixed):
         raise InputError("MOVING is missing. Give it, or align a whole study with `register STUDY -o FOLDER`.")
     with new_folder(options.output, overwrite=options.overwrite) as folder:
         study = read_study(options.fixed, roles=tuple(ROLES), progress=portion(progress, 0, 0.2))
-        gland = gland_of(t2w_of(study), options.mask)
+        gland = gland_of(required_t2w(study), options.mask)
         alignment = find_alignment(study, gland, method=options.method, progress=portion(progress, 0.3, 0.6))
         if not alignment.registrations:
             raise InputError(f"{options.fixed} has only a T2W. Add the series to align to it.")

@@ -78,10 +78,10 @@ def _check_names(options: argparse.Namespace) -> None:
 
 def _segment(options: argparse.Namespace, progress: Progress) -> "Zones":
     from ProstateCADLib.models.model import load_model
-    from ProstateCADLib.prediction.inputs import required_t2w
     from ProstateCADLib.quality.coverage import check_resolution, check_view
     from ProstateCADLib.segmentation.zones import chosen_method, segment_zones
     from ProstateCADLib.study.reader import read_study
+    from ProstateCADLib.study.study import required_t2w
 
     method = chosen_method(options.method, has_atlas=bool(options.atlas), has_model=bool(options.model))
     study = read_study(options.study, roles=("t2w",), overrides=role_overrides(options))

@@ -9,12 +9,13 @@ from scipy import ndimage
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, positions_lps, resample_labels, to_array
 from ProstateCADLib.maps.diffusion import diffusion_maps
-from ProstateCADLib.prediction.inputs import AlignedImages, align_inputs, required_t2w
+from ProstateCADLib.prediction.inputs import AlignedImages, align_inputs
 from ProstateCADLib.prediction.voxel_features import VoxelFeatures, voxel_features
 from ProstateCADLib.segmentation.zones import segment_zones
 from ProstateCADLib.study.cohort import Case
 from ProstateCADLib.study.masks import read_mask
 from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.study.study import required_t2w
 
 SIGNIFICANT_GRADE, HIGHEST_GRADE = 2, 5
 

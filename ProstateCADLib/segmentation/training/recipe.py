@@ -10,13 +10,13 @@ from ProstateCADLib.grids import to_array
 from ProstateCADLib.models.card import Card
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.segmentation.atlas.cohort import label_file, read_t2w
 from ProstateCADLib.segmentation.network_input import GRAPH, SPACING_MM
 from ProstateCADLib.segmentation.training.fit import DEVICE, fit
 from ProstateCADLib.segmentation.training.patches import GLAND_ONLY, Example, example_of
 from ProstateCADLib.segmentation.training.unet import UNet, from_onnx, to_onnx
 from ProstateCADLib.study.cohort import Case
 from ProstateCADLib.study.masks import read_mask, read_zones
-from ProstateCADLib.study.reader import read_study
 
 
 def train_zones(
@@ -42,16 +42,8 @@ def train_zones(
 
 
 def _example(case: Case) -> Example:
-    t2w = read_study(case.folder, roles=("t2w",), overrides=case.overrides).t2w
-    zones, gland = case.label_file("zones"), case.label_file("gland")
-    if t2w is None:
-        raise InputError(f"{case.folder} has no axial T2W. Add it, or remove the case.")
-    if zones:
-        labels = read_zones(zones, t2w)
-    elif gland:
-        labels = (read_mask(gland, t2w) > 0) * GLAND_ONLY
-    else:
-        raise InputError(f"{case.folder} has no zones or gland label. Add one, or remove the case.")
+    file, t2w = label_file(case), read_t2w(case)
+    labels = read_zones(file, t2w) if case.label_file("zones") else (read_mask(file, t2w) > 0) * GLAND_ONLY
     if not to_array(labels).any():
-        raise InputError(f"{zones or gland} is empty. Draw the gland, or remove the case.")
+        raise InputError(f"{file} is empty. Draw the gland, or remove the case.")
     return example_of(t2w, sitk.Cast(labels, sitk.sitkUInt8), DEVICE)

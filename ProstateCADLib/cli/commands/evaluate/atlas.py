@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ProstateCADLib.cli.commands.evaluate._output import Sheet, add_report_options, check_output, report
-from ProstateCADLib.cli.commands.evaluate.segmentation import _report as segmentation_report
+from ProstateCADLib.cli.commands.evaluate.segmentation import segmentation_report
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.segmentation.atlas import ATLAS_METHODS
 

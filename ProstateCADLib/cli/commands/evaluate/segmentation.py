@@ -49,10 +49,10 @@ def run(options: argparse.Namespace) -> None:
             workers=options.workers,
             progress=progress,
         )
-    report(options, _report(result))
+    report(options, segmentation_report(result))
 
 
-def _report(result: "SegmentationResult") -> Report:
+def segmentation_report(result: "SegmentationResult") -> Report:
     from ProstateCADLib.evaluation.plots.distributions import box_plots
     from ProstateCADLib.evaluation.segmentation import EXCELLENT_CV
 
