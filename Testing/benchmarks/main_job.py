@@ -33,6 +33,7 @@ def write_enlarged(source, folder):
 
 
 def main():
+    print("A child's peak memory counts this process's own, so small figures are upper bounds.")
     print(f"{'--help':28}{measure('--help')}")
     with tempfile.TemporaryDirectory() as scratch:
         studies = sorted((DATA / "studies").glob("ProstateX-????.zip"))
