@@ -3,6 +3,7 @@
 import importlib.metadata
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,7 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from Testing.host.fixtures import skip_without_qt
 from Testing.resources import ROOT
+
+skip_without_qt()
 
 NOT_IN_SLICER = ("joblib", "matplotlib", "onnx", "onnxruntime", "openpyxl", "PyYAML", "scikit-learn", "tqdm")
 HEADLESS = """
@@ -58,6 +62,8 @@ def fresh_slicer(tmp_path_factory):
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """The installed extension's folder of scripted modules."""
+    if not all(map(shutil.which, ("make", "cc", "c++"))):
+        pytest.skip("needs make and a compiler, which CMake looks for")
     folder, cmake = tmp_path_factory.mktemp("Müller 前立腺"), Path(sys.executable).with_name("cmake")
     configure = ["-S", ROOT, "-B", folder / "build", f"-DSlicer_DIR={ROOT / 'Testing' / 'host' / 'cmake'}"]
     for arguments in (configure, ["--install", folder / "build", "--prefix", folder]):

@@ -7,6 +7,10 @@ import pytest
 from Testing.resources import ROOT
 
 
+def skip_without_qt():
+    pytest.importorskip("PySide6.QtWidgets", reason="needs Qt's system libraries (see .ci/run)", exc_type=ImportError)
+
+
 @pytest.fixture
 def scene():
     """An empty scene with the four-up layout's views. The test fails if VTK logs an error."""
@@ -28,6 +32,7 @@ def scene():
 @pytest.fixture(scope="session")
 def module():
     """The ProstateCAD module, loaded from the checkout as Slicer loads it."""
+    skip_without_qt()
     from Testing.host.application import load_modules
 
     return load_modules(ROOT / "ProstateCAD")["ProstateCAD"]

@@ -9,6 +9,10 @@ import numpy as np
 import pytest
 import slicer
 
+from Testing.host.fixtures import skip_without_qt
+
+skip_without_qt()
+
 from ProstateCADLib.logic import views
 from ProstateCADLib.logic.conversion import add_volume
 from ProstateCADLib.logic.results import Results

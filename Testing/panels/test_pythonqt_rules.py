@@ -3,6 +3,10 @@
 import pytest
 import slicer
 
+from Testing.host.fixtures import skip_without_qt
+
+skip_without_qt()
+
 from Testing.host.application import click
 from Testing.host.pythonqt import qt
 
