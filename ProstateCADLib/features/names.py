@@ -31,6 +31,9 @@ def log_sigma_mm(image_name: str) -> float | None:
 def plan_features(settings: RadiomicsSettings) -> Plan:
     """What the settings ask for. A name that includes its image needs no other setting to switch that image on."""
     enabled = ["original"] * settings.original + [log_name(sigma) for sigma in settings.log_sigmas_mm]
+    for sigma in settings.log_sigmas_mm:
+        if not log_sigma_mm(log_name(sigma)):  # a name with an exponent would pass for the original image's
+            raise InputError(f"A sigma of {sigma:g} mm is out of range. Give one near the size of a voxel.")
     plan: Plan = {}
     for request in settings.features or _CATALOGUE:
         parts, images = request.split("_"), enabled

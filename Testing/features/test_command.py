@@ -67,6 +67,33 @@ def test_each_feature_gets_a_map(features, tmp_path):
     assert sitk.ReadImage("small/original_glcm_Id.nii.gz").GetSize() == (5 + 2, 8 + 2, 3 + 2)
 
 
+@pytest.mark.parametrize(("name", "kind"), [("gaps.nii", np.float32), ("gaps.nii.gz", float), ("gaps.nrrd", float)])
+def test_voxels_without_a_value_are_not_averaged_as_zero(features, tmp_path, name, kind):
+    voxels = noise().astype(kind)
+    voxels[2, 4, 3:7] = np.nan, np.inf, np.nan, 0
+    sitk.WriteImage(volume(voxels), name)
+    assert "Label 1 has 3 voxels without a value" in features("-o out.csv", image=name)[1]
+    region = voxels[1:-1, 3:-3, 3:8]
+    mean = float(rows(tmp_path / "out.csv")[0]["original_firstorder_Mean"])
+    assert mean == pytest.approx(region[np.isfinite(region)].mean())
+
+
+def test_a_mask_that_reaches_beyond_the_image_is_flagged(features, tmp_path):
+    sitk.WriteImage(volume(noise())[:10], "cut.nii.gz")
+    sitk.WriteImage(sitk.DICOMOrient(volume(noise())[3:13], "PIR"), "tight.nii.gz")
+    assert "72 of the mask's 240 voxels" in features("-o cut.csv", image="cut.nii.gz")[1]
+    assert "beyond the image" in rows(tmp_path / "cut.csv")[1]["warnings"]
+    assert "beyond the image" in features("-o maps --voxelwise --features glcm_Id", image="cut.nii.gz")[1]
+    assert features("-o tight.csv", image="tight.nii.gz") == (0, "")
+
+
+@pytest.mark.parametrize("option", ["--kernel-radius 2", "--crop"])
+def test_an_option_for_maps_is_not_passed_over_in_silence(features, option):
+    status, complaint = features(f"-o out.csv {option}")
+    assert status == 0
+    assert "add --voxelwise" in complaint
+
+
 def test_options_override_the_parameter_file(features, tmp_path):
     (tmp_path / "p.yaml").write_text("imageType: {Original: {binCount: 4}}\nfeatureClass: {glcm: [Contrast]}")
     features("-o file.csv --params p.yaml --bin-width 25")
@@ -128,6 +155,9 @@ def test_pyradiomics_takes_over_for_other_filters(features, peer, tmp_path):
         ("--label 7", "mask.nii.gz: The mask has no label 7"),
         ("--voxelwise --kernel-radius 0", "kernel_radius is 0"),
         ("--voxelwise --per-slice", "is for regions"),
+        ("-o out.nii.gz", "add --voxelwise"),
+        ("-o mask.nii.gz --overwrite", "would hold a CSV"),
+        ("--log-sigma 1e-5", "sigma of 1e-05 mm is out of range"),
         ("--params none.yaml", "none.yaml"),
         ("--set context --bin-width 5", "--bin-width does not apply"),
         ("--set leng", "--maps"),

@@ -9,9 +9,11 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ProstateCADLib.cli.commands.segment import ENDINGS as IMAGE_ENDINGS
 from ProstateCADLib.cli.options import add_output, positive_number
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError
@@ -89,11 +91,12 @@ def run(options: argparse.Namespace) -> None:
     check_free(options.output, overwrite=options.overwrite, folder=options.voxelwise)
 
     from ProstateCADLib.features.files import write_maps, write_regions
+    from ProstateCADLib.features.inputs import cut_off_warnings, read_image_with_nan
     from ProstateCADLib.study.masks import read_mask
-    from ProstateCADLib.study.volume_files import read_image
 
-    image = read_image(options.image)
+    image = read_image_with_nan(options.image)
     mask = read_mask(options.mask, image)
+    cut_off = cut_off_warnings(options.mask, image)
     with progress_bar() as progress:
         try:
             found = _measure(options, image, mask, portion(progress, 0, 0.7))
@@ -101,12 +104,15 @@ def run(options: argparse.Namespace) -> None:
             raise InputError(f"{options.image} with {options.mask}: {error}") from error
         warnings: Iterable[str]
         if isinstance(found, list):
+            found = [replace(region, warnings=(*cut_off, *region.warnings)) for region in found]
             write_regions(found, options.output, overwrite=options.overwrite)
             warnings = dict.fromkeys(warning for region in found for warning in region.warnings)
         else:
             writing = portion(progress, 0.7, 1)
             write_maps(found, options.output, overwrite=options.overwrite, workers=options.workers, progress=writing)
-            warnings = found.warnings
+            warnings = (*cut_off, *found.warnings)
+    if not options.voxelwise and (options.kernel_radius is not None or options.crop):
+        warnings = (*warnings, "--kernel-radius and --crop have no effect on regions. For maps, add --voxelwise.")
     for warning in warnings:
         print(f"Warning: {warning}", file=sys.stderr)
 
@@ -118,7 +124,9 @@ def _check(options: argparse.Namespace) -> None:
             raise InputError(f"{flag} does not apply to --set {options.set}. Leave it out, or choose another set.")
     options.voxelwise |= options.set in ("patch", "context")
     handed_over = options.engine == "pyradiomics"
+    misnamed = not options.voxelwise and options.output.name.lower().endswith((*IMAGE_ENDINGS, ".xlsx"))
     for wrong, message in [
+        (misnamed, f"{options.output} would hold a CSV table. End its name in .csv, or add --voxelwise for maps."),
         (options.voxelwise and options.per_slice, "--per-slice is for regions. Leave it out, or --voxelwise."),
         (options.per_slice and options.force_2d is False, "--per-slice works in 2D. Leave it out, or --3d."),
         (options.voxelwise and options.set == "ellmann", "Ellmann's measurements have no maps. Leave out --voxelwise."),
