@@ -60,6 +60,7 @@ def test_a_whole_study(command, study):
         ("register study study -o T.h5 --method best", "invalid choice"),
         ("register study study -o T.h5 --mask empty.nrrd", "empty.nrrd is empty"),
         ("register study study -o taken.h5", "already exists"),
+        ("register study -o study --overwrite --mask gland.nrrd", "is the study itself"),
         ("register study -o T.h5", "MOVING is missing"),
         ("evaluate registration study study --mask gland.nrrd", "several studies"),
         ("evaluate registration study --scale 5", "give 0.05"),

@@ -12,7 +12,7 @@ from ProstateCADLib.cli.commands.segment import ENDINGS as IMAGE_ENDINGS
 from ProstateCADLib.cli.options import add_output
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.outputs import check_free, new_file, new_folder
+from ProstateCADLib.outputs import check_apart, check_free, new_file, new_folder
 from ProstateCADLib.progress import Progress, portion
 from ProstateCADLib.registration.methods import DEFAULT, METHODS
 from ProstateCADLib.study.roles import ROLES
@@ -103,6 +103,7 @@ def _whole_study(options: argparse.Namespace, progress: Progress) -> list[str]:
     pair_only = options.series or options.prior or options.prior_mask or options.resampled
     if pair_only or options.output.suffix in ENDINGS or not _is_study(options.fixed):
         raise InputError("MOVING is missing. Give it, or align a whole study with `register STUDY -o FOLDER`.")
+    check_apart(options.output, options.fixed)
     with new_folder(options.output, overwrite=options.overwrite) as folder:
         study = read_study(options.fixed, roles=tuple(ROLES), progress=portion(progress, 0, 0.2))
         gland = gland_of(required_t2w(study), options.mask)
