@@ -70,6 +70,20 @@ def measurement_columns(table: Table, besides: Sequence[str] = ()) -> list[str]:
     return [heading for heading in _other_columns(table, besides) if table.is_numeric(heading)]
 
 
+def unread_columns(table: Table, besides: Sequence[str] = ()) -> list[str]:
+    """The headings of the columns that look like measurements but are not numbers, such as '45%' or '12 mm'."""
+
+    def has_units(heading: str) -> bool:
+        filled = [cell for cell in table.text(heading, allow_missing=True) if not is_missing(cell)]
+        return 2 * sum(bool(re.fullmatch(r"[<>≤≥]? ?-?\d[\d.,]* ?(%|[^\W\d].*)?", cell)) for cell in filled) > len(
+            filled
+        )
+
+    return [
+        heading for heading in _other_columns(table, besides) if not table.is_numeric(heading) and has_units(heading)
+    ]
+
+
 def rater_columns(table: Table) -> list[str]:
     """The numeric columns with headings such as J1, reader_2 or 'Rater A'."""
     pattern = re.compile(r"([jr]|judge|rater|reader|observer)([\W_]*\d+|[\W_]+[a-z])", re.IGNORECASE)

@@ -206,3 +206,18 @@ def test_a_detection_map_keeps_its_scores_beside_a_probability_map(evaluate, vol
 def test_biopsies_may_have_coordinates_and_only_a_grade(evaluate, cohort, table):
     path = table("Case;X;Y;Z;Grade group", "a;5,5;5;103;3", "c;5,5;5;103;1")
     assert evaluate("detection", path, cohort[1], "--common")["biopsy_auc"] == 1
+
+
+def test_a_scoring_sheet_may_spell_its_cases_in_another_letter_case(evaluate, refusal, table):
+    biopsies = table("case,sector,truth", "C1,R mid PZpl,1", "c1,L mid PZpl,0", "C2,R mid PZpl,0", "C3,R mid PZpl,1")
+    sheet = table(
+        "case,sector,score",
+        "c1,R mid PZpl,3",
+        "C1,L mid PZpl,1",
+        "c2,R mid PZpl,2",
+        "C3,R mid PZpl,4",
+        name="sheet.csv",
+    )
+    result = evaluate("detection", biopsies, sheet)
+    assert (result["biopsy_auc"], result["modified_case_auc"]) == (1, 1)
+    assert "same name" in refusal("detection", biopsies, table("case,sector,score", "1,R mid PZpl,3", name="other.csv"))

@@ -217,3 +217,8 @@ def test_no_lesions_give_a_message(refusal, volume):
     assert "empty.nii.gz has no lesions" in refusal("lesion-score", empty, full)
     assert "empty.nii.gz has no lesions" in refusal("lesion-score", empty, empty, "--3d")
     assert "has no lesions" in refusal("synthetic-maps", empty)
+
+
+def test_a_truth_without_lesions_is_named_as_the_cause_for_a_probability_map(refusal, volume):
+    truth, scores = np.zeros((2, 20, 20), np.uint8), np.full((2, 20, 20), 0.3, np.float32)
+    assert "has no lesions" in refusal("lesion-score", volume("truth.nii.gz", truth), volume("map.nii.gz", scores))

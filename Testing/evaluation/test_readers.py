@@ -208,3 +208,23 @@ def test_bad_ratings_give_messages(refusal, table, data, change, message):
 )
 def test_bad_marks_give_messages(refusal, table, marks, truth, message):
     assert message in refusal("readers", table(*marks), table(*truth, name="truth.csv"))
+
+
+def test_long_lesion_numbers_stay_apart(table):
+    truth = table("case,lesion", "a,1000001", "a,1000002", "b,1000003", "c,0", "d,0", name="truth.csv")
+    marks = table("reader,case,lesion,rating", "A,a,1000001,5", "A,b,1000003,5", "A,c,0,2", "A,d,0,2")
+    # Half of case a and all of case b are found.
+    assert analyse(read_reader_study(marks, truth), "wafroc").by_modality["all"].value == approx(0.75)
+
+
+def test_ratings_may_have_grade_groups_for_their_truth(evaluate, table):
+    grades, ratings = [0, 1, 1, 2, 3, 5], [1, 4, 2, 3, 4, 5]
+    rows = [f"A,{case},{grade},{rating}" for case, (grade, rating) in enumerate(zip(grades, ratings, strict=True))]
+    result = evaluate("readers", table("reader,case,ISUP,rating", *rows))
+    assert result["auc"]["all"] == approx(roc_auc_score(np.array(grades) >= 2, ratings))
+
+
+def test_a_power_that_no_number_of_cases_gives_is_explained(evaluate, data):
+    result = evaluate("readers", data / "reference/mrmc/VanDyke.csv", "--effect", 0.005, "--bootstrap", 0)
+    assert any("not even 10,000 cases" in note for note in result["notes"])
+    assert "With 3 readers" in evaluate("power", "--effect", 0.005, "--readers", 3)["notes"][0]

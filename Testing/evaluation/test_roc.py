@@ -159,3 +159,9 @@ def test_printed_tables_are_readable(command, table):
 
 def test_grade_groups_are_positive_from_two(evaluate, table):
     assert evaluate("roc", table("case,ISUP,psa", "a,0,3", "b,1,8", "c,2,7", "d,5,9"))["auc"] == {"psa": 0.75}
+
+
+def test_a_score_with_units_is_not_left_out_in_silence(evaluate, table):
+    result = evaluate("roc", table("truth,risk,psa,zone", "0,10%,3,PZ", "0,35.5%,8,TZ", "1,60 %,5,PZ", "1,80%,9,PZ"))
+    assert list(result["auc"]) == ["psa"]
+    assert any("not plain numbers: risk." in note for note in result["notes"])

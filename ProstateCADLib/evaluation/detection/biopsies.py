@@ -11,7 +11,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation import cases, roc
 from ProstateCADLib.evaluation.cases import PathLike
 from ProstateCADLib.evaluation.clustered import PooledRoc, Tally, pooled_roc
-from ProstateCADLib.evaluation.columns import ALIASES, sector_key, significance
+from ProstateCADLib.evaluation.columns import ALIASES, folded, labels, sector_key, significance
 from ProstateCADLib.evaluation.detection.predictions import find_prediction
 from ProstateCADLib.evaluation.estimates import SAMPLES, Estimate, bootstrap_counts, percentile_estimate
 from ProstateCADLib.evaluation.readers.merit import Contest
@@ -73,7 +73,11 @@ def evaluate_biopsies(
     marks = _read_marks(Path(prediction)) if Path(prediction).suffix.lower() in TABLE_SUFFIXES else None
     if marks is not None:
         names = rows.text("case")
-        if strangers := sorted({case for case, _ in marks} - set(names)):
+        marked = {case for case, _ in marks}
+        strangers = sorted(marked - set(map(folded, names)))
+        if len(strangers) == len(marked):
+            raise InputError(f"No case of {prediction} is in {rows.path}. Give a case the same name in both.")
+        if strangers:
             notes.append(f"Marks in {len(strangers)} cases without a biopsy are not judged, such as {strangers[0]}.")
     else:
         side = cases.find_side(prediction, cases.LESION_PREDICTION)
@@ -85,14 +89,13 @@ def evaluate_biopsies(
         marks = {key: score for case in wanted for key, score in _marks_of(case, side.file(case)).items()}
     if marks is not None:
         places = rows.text("sector")
-        scores = [
-            marks.get((case, sector_key(place)), 0.0) for case, place in zip(rows.text("case"), places, strict=True)
-        ]
+        keys = zip(map(folded, rows.text("case")), map(sector_key, places), strict=True)
+        scores = [marks.get(key, 0.0) for key in keys]
     else:
         positions = _positions(rows)
         places = [" ".join(f"{value:.1f}" for value in position) for position in positions]
         scores = _scores_at(rows, positions, side, radius_mm, progress)
-    biopsies = list(map(Biopsy, rows.text("case"), places, significance(rows), scores))
+    biopsies = list(map(Biopsy, labels(rows, "case"), places, significance(rows), scores))
     return _summarise(rows.path, biopsies, normal_scores or {}, samples, seed, notes)
 
 
@@ -149,14 +152,15 @@ def _read_marks(path: Path) -> dict[tuple[str, str], float]:
     if min(scores) < 0:
         raise table.error(scores.index(min(scores)), "rating", "is negative. Give scores from 0 up.")
     rows = sorted(zip(scores, table.text("case"), table.text("sector", allow_missing=True), strict=True))
-    return {(case, sector_key(sector)): score for score, case, sector in rows}  # the highest comes last
+    return {(folded(case), sector_key(sector)): score for score, case, sector in rows}  # the highest comes last
 
 
 def _marks_of(case: str, file: Path) -> dict[tuple[str, str], float]:
     sectors = find_prediction(file).sectors
     if sectors is None:
         raise InputError(f"{file} has no result.json beside it, so its sectors are unknown. Give biopsy positions.")
-    return {(case, sector_key(sector)): score for sector, score in sorted(sectors, key=lambda pair: pair[1])}
+    rising = sorted(sectors, key=lambda pair: pair[1])
+    return {(folded(case), sector_key(sector)): score for sector, score in rising}
 
 
 def _summarise(

@@ -78,6 +78,7 @@ class _Scored:
     graded: set[str]
     """The methods whose map is of probabilities."""
     needs_threshold: set[str]
+    has_cancer: bool
 
 
 def evaluate_lesion_score(
@@ -109,6 +110,8 @@ def evaluate_lesion_score(
     rocs = {name: pooled_roc([one.tallies[name] for one in scored], patients) for name in graded}
     curves = {name: roc.curve for name, roc in rocs.items() if roc}
     uncut = {name for one in scored for name in one.needs_threshold}
+    if uncut and not any(one.has_cancer for one in scored):
+        raise InputError(f"{truth} has no lesions, so there is nothing to score. Add cases that have lesions.")
     if uncut - set(curves):
         raise InputError(f"No cut-off for the probability maps can be found from {truth}. Give one with --threshold.")
     if youden := {name: float(curves[name].thresholds[curves[name].youden_index()]) for name in sorted(uncut)}:
@@ -163,7 +166,7 @@ def _score_case(
     }
     tallies = {name: voxel_tally(cancer, array, gland) for name, array in scores.items()}
     if uncut := {name for name in graded if found[name].regions == found[name].scores and name not in thresholds}:
-        return _Scored([], [], tallies, set(graded), uncut)
+        return _Scored([], [], tallies, set(graded), uncut, bool(cancer.any()))
     margin = math.ceil(MARGIN_MM / spacing.min()) + 2
     box = bounding_box(cancer, *masks.values(), *([gland] if gland_file else []), margin=margin)
     drawn = np.logical_or.reduce([cancer[box], *(mask[box] for mask in masks.values())])
@@ -181,7 +184,8 @@ def _score_case(
         units.append(Unit(case, index, outcomes))
         shown.append(_picture(units[-1], gland[part] if gland_file else None, spacing[1:], lesions))
     shown = [one for one in shown if _prominence(one) > (0, 0)]
-    return _Scored(units, sorted(shown, key=_prominence, reverse=True)[:pictures], tallies, set(graded), set())
+    shown = sorted(shown, key=_prominence, reverse=True)[:pictures]
+    return _Scored(units, shown, tallies, set(graded), set(), bool(cancer.any()))
 
 
 def _is_continuous(voxels: Array) -> bool:

@@ -119,7 +119,7 @@ def _site_names(table: Table, column: str) -> list[str]:
         number = parse_number(cell)
         if is_missing(cell) or number == 0 or cell.casefold() == "none":
             return ""
-        return sector_key(cell) if number is None else f"{number:g}"
+        return sector_key(cell) if number is None else f"{number:.15g}"
 
     return [name(cell) for cell in table.text(column, allow_missing=True)]
 

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scipy import special
@@ -45,6 +46,13 @@ def plan(components: VarianceComponents, readers: int, effect: float, target: fl
         return Plan(readers, None, None)
     cases = bisect_left(range(enough), target, MIN_CASES, key=lambda size: power(components, readers, size, effect))
     return Plan(readers, cases, power(components, readers, cases, effect))
+
+
+def shortfall(plans: Sequence[Plan]) -> list[str]:
+    """A note on the plans that no number of cases rescues, if there are any."""
+    short = ", ".join(str(one.readers) for one in plans if one.cases_needed is None)
+    note = f"With {short} readers, not even {MAX_CASES:,} cases give this power. Plan for more readers."
+    return [note] if short else []
 
 
 def conjectured_components(

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.columns import ALIASES, folded, labels
+from ProstateCADLib.evaluation.columns import ALIASES, folded, labels, significance, truth_column
 from ProstateCADLib.evaluation.readers.marks import is_free_response, place_marks, read_truth_table
 from ProstateCADLib.evaluation.readers.study import UNMARKED, ReaderStudy
 from ProstateCADLib.grids import Array
@@ -33,7 +33,8 @@ def read_reader_study(
     table = read_table(path, ["reader", "case", "rating"], aliases=ALIASES)
     beside = path.with_name(re.sub("(?i)marks|ratings", "truth", path.name))
     truth = truth or (beside if beside != path and beside.is_file() and "truth" not in table else None)
-    if truth is None and "truth" not in table:
+    is_graded = "grade" in table and not is_free_response(table, table)
+    if truth is None and "truth" not in table and not is_graded:
         raise InputError(f"{path} has no column 'truth'. Add one, or give the truth table as well.")
     reference = read_table(truth, ["case"], aliases=ALIASES) if truth else table
 
@@ -61,9 +62,8 @@ def read_reader_study(
         np.maximum.at(rating.T, sites.case, sites.rating.T)
     else:
         sites, read = None, listed
-        status = (
-            _one_each(reference, "truth", np.array(reference.flags("truth"), float), (reference_cases,), shape[2:]) > 0
-        )
+        flags = np.array(significance(reference), float)
+        status = _one_each(reference, truth_column(reference), flags, (reference_cases,), shape[2:]) > 0
         rating = _case_ratings(table, index, shape)
     if unread := [cases[case] for case in np.flatnonzero(~read.any(axis=(0, 1)))]:
         raise InputError(f"{path} has no reading of case {unread[0]}. Add its readings, or remove it from the truth.")

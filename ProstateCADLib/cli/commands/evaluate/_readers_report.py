@@ -49,6 +49,7 @@ def readers_report(study: ReaderStudy, options: argparse.Namespace, progress: Pr
         plans = [power.plan(components, readers, options.effect, options.power) for readers in power.READER_COUNTS]
         title = f"Cases needed for power {options.power:g} to detect a difference of {options.effect:g}"
         content.sheets.append(Sheet("sample_size", title, plans))
+        content.notes += power.shortfall(plans)
     return content
 
 

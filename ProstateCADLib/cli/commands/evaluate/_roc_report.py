@@ -65,6 +65,10 @@ def roc_report(table: Table, options: argparse.Namespace) -> Report:
     positive = table.text(options.truth)[int(markers[0].truth.argmax())]
     positive = "2 or more" if score_table.is_graded(table, options.truth, options.positive) else positive
     content.notes.append(f"A row is positive where '{table.heading(options.truth)}' is {positive}.")
+    if not options.scores and (unread := score_table.unread_columns(table, used)):
+        content.notes.append(
+            f"Left out, as they are not plain numbers: {', '.join(unread)}. Remove their units or signs."
+        )
     for marker in markers:
         if not marker.known.all():
             content.notes.append(

@@ -53,11 +53,14 @@ def run(options: argparse.Namespace) -> None:
         options.auc, options.prevalence, options.effect_sd**2 / 2, options.r1, options.r2_minus_r3
     )
     rows: list[dict[str, Any]] = []
-    for readers in options.readers or power.READER_COUNTS:
-        rows.append(dict(vars(power.plan(components, readers, options.effect, options.power))))
+    counts = options.readers or power.READER_COUNTS
+    plans = [power.plan(components, readers, options.effect, options.power) for readers in counts]
+    for plan in plans:
+        rows.append(dict(vars(plan)))
         if options.cases:
             rows[-1][f"power_with_{options.cases}_cases"] = power.power(
-                components, readers, options.cases, options.effect
+                components, plan.readers, options.cases, options.effect
             )
     title = f"Cases needed for power {options.power:g} to detect a difference of {options.effect:g}"
-    report(options, Report(sheets=[Sheet("guesses", "Assumed", [guesses]), Sheet("sample_size", title, rows)]))
+    sheets = [Sheet("guesses", "Assumed", [guesses]), Sheet("sample_size", title, rows)]
+    report(options, Report(sheets=sheets, notes=power.shortfall(plans)))
