@@ -95,3 +95,18 @@ def test_the_experiment_exposes_a_method_that_does_nothing(command, study, monke
     for trial in result["each_trial"]:
         assert trial["error_mm"] == pytest.approx(trial["displacement_mm"]) == pytest.approx(trial["frobenius"])
         assert trial["nmse_in_view"] > 0.05
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["blank.nrrd"], "is blank"),
+        (["study/dwi_b50.nrrd", "--series", "dce"], "one volume"),
+        (["study/dwi_b50.nrrd", "--mask", "image.nrrd"], "looks like an image"),
+    ],
+)
+def test_inputs_that_would_pass_unnoticed_are_refused(command, study, arguments, cause):
+    sitk.WriteImage(t2w() * 0, "blank.nrrd")
+    sitk.WriteImage(sitk.Cast(sitk.RescaleIntensity(t2w(), 0, 1000), sitk.sitkInt16), "image.nrrd")
+    status, _, error = command("register", "study/t2w.nrrd", *arguments, "-o", "T.h5")
+    assert status == 2 and cause in error

@@ -20,6 +20,7 @@ from ProstateCADLib.study.roles import ROLES
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
+MOST_MASK_VALUE = 255
 SERIES_ROLES = {"t2w": ("t2w",), "diffusion": ("dwi", "adc", "hbv"), "dce": ("dce",), "echoes": ("echoes",)}
 
 
@@ -57,6 +58,8 @@ def gland_of(t2w: "sitk.Image", mask: Path | None) -> "sitk.Image":
     gland = read_mask(mask, t2w) if mask else segment_zones(t2w).gland
     if not sitk.GetArrayViewFromImage(gland).any():
         raise InputError(f"{mask} is empty. Outline the gland, or a region around it.")
+    if sitk.GetArrayViewFromImage(gland).max() > MOST_MASK_VALUE:
+        raise InputError(f"{mask} holds values above {MOST_MASK_VALUE}, so it looks like an image. Give a mask.")
     return gland
 
 
@@ -74,6 +77,8 @@ def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
         raise InputError(f"Cannot tell the format of {options.resampled}. End its name in one of {endings}.")
     for output in filter(None, (options.output, options.resampled)):
         check_free(output, overwrite=options.overwrite, folder=False)
+    if options.series and not _is_study(options.moving):
+        raise InputError(f"--series chooses from a study, and {options.moving} is one volume. Leave it out.")
     is_prior = options.prior or options.prior_mask
     fixed = _read(options.fixed, "t2w", portion(progress, 0, 0.2))
     moving = _read(options.moving, options.series or ("t2w" if is_prior else "diffusion"), portion(progress, 0.2, 0.4))
@@ -120,12 +125,19 @@ def _is_study(path: Path) -> bool:
 
 
 def _read(path: Path, series: str, progress: Progress) -> "sitk.Image":
+    import numpy as np
+    import SimpleITK as sitk
+
     from ProstateCADLib.registration.study_alignment import representative_images
     from ProstateCADLib.study.reader import read_study
     from ProstateCADLib.study.volume_files import read_image
 
     if not _is_study(path):
-        return read_image(path)
+        image = read_image(path)
+        voxels = sitk.GetArrayViewFromImage(image)
+        if not (voxels[np.isfinite(voxels)] != voxels.flat[0]).any():
+            raise InputError(f"{path} is blank, so there is nothing to align. Export it again.")
+        return image
     images = representative_images(read_study(path, roles=SERIES_ROLES[series], progress=progress))
     if series not in images:
         raise InputError(f"{path} has no {series} series. See `prostatecad inspect`; choose MOVING's with --series.")
