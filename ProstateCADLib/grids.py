@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[Any]
+Box = tuple[slice, ...]
 
 
 def to_array(image: sitk.Image) -> Array:
@@ -19,6 +20,29 @@ def image_like(voxels: Array, grid: sitk.Image) -> sitk.Image:
     image: sitk.Image = sitk.GetImageFromArray(voxels.astype(np.uint8) if voxels.dtype == bool else voxels)
     image.CopyInformation(grid)
     return image
+
+
+def empty_grid(like: sitk.Image, size: ArrayLike, spacing_mm: ArrayLike, origin_lps_mm: ArrayLike) -> sitk.Image:
+    """A grid on the axes of `like`. Size and spacing are along x, y and z."""
+    grid = sitk.Image(np.asarray(size, int).tolist(), sitk.sitkUInt8)
+    grid.SetSpacing(np.asarray(spacing_mm, float).tolist())
+    grid.SetDirection(like.GetDirection())
+    grid.SetOrigin(np.asarray(origin_lps_mm, float).tolist())
+    return grid
+
+
+def bounding_box(*arrays: Array, margin: int = 0) -> Box:
+    """The smallest box round everything that is not zero; a corner voxel if there is nothing."""
+    filled = arrays[0] != 0
+    for array in arrays[1:]:
+        filled |= array != 0
+    box = []
+    for _ in range(filled.ndim):
+        used = np.flatnonzero(filled.reshape(len(filled), -1).any(axis=1))
+        first, last = (int(used[0]), int(used[-1])) if len(used) else (0, 0)
+        box.append(slice(max(first - margin, 0), last + 1 + margin))
+        filled = filled[box[-1]].any(axis=0)
+    return tuple(box)
 
 
 def spacing_zyx(image: sitk.Image) -> Array:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,10 +48,11 @@ def new_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def new_folder(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+def new_folder(path: Path, *, overwrite: bool = False, earlier: Collection[str] = ()) -> Iterator[Path]:
     """Yield a draft folder, whose content lands in `path` if the block succeeds.
 
-    Overwriting replaces entries of the same name and leaves the folder's other files alone.
+    Overwriting replaces entries of the same name and removes those named in `earlier`, the last output's, which
+    would pass for part of this one. It leaves the folder's other files alone.
     """
     check_free(path, overwrite=overwrite, folder=True)
     with _drafts_near(path) as drafts:
@@ -65,7 +66,7 @@ def new_folder(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
         # Old entries all leave before new ones arrive, so a crash cannot leave a mixture of two runs.
         replaced.mkdir()
         names = sorted(entry.name for entry in draft.iterdir())
-        for name in names:
+        for name in {*names, *(entry.name for entry in path.iterdir() if entry.name in earlier)}:
             if (path / name).exists():
                 (path / name).rename(replaced / name)
         for name in names:

@@ -22,16 +22,8 @@ from ProstateCADLib.evaluation.cases import (
 from ProstateCADLib.evaluation.columns import ALIASES, labels
 from ProstateCADLib.evaluation.comparisons import PairedTest, paired_tests
 from ProstateCADLib.evaluation.overlap import dice, surface_distances
-from ProstateCADLib.evaluation.volumes import (
-    bounding_box,
-    check_scores,
-    for_each_case,
-    has_segments,
-    on_one_grid,
-    read_volume,
-    view,
-)
-from ProstateCADLib.grids import Array, spacing_zyx, voxel_volume_ml
+from ProstateCADLib.evaluation.volumes import check_scores, for_each_case, has_segments, on_one_grid, read_volume, view
+from ProstateCADLib.grids import Array, bounding_box, spacing_zyx, voxel_volume_ml
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.masks import read_zones
 from ProstateCADLib.tables import read_table

@@ -12,13 +12,12 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.packed_nifti import read_plain_nifti
-from ProstateCADLib.grids import Array, positions_lps, resample_labels, same_grid
+from ProstateCADLib.grids import Array, empty_grid, positions_lps, resample_labels, same_grid
 from ProstateCADLib.progress import Progress
 from ProstateCADLib.study.limits import MAX_VOLUME_VOXELS
 from ProstateCADLib.study.volume_files import read_image, volume_suffix
 
 Result = TypeVar("Result")
-Box = tuple[slice, ...]
 
 
 def has_segments(path: Path) -> bool:
@@ -60,25 +59,9 @@ def on_one_grid(images: Mapping[Path, sitk.Image]) -> dict[Path, sitk.Image]:
     start, end = np.ceil(corners.min(axis=0)), np.floor(corners.max(axis=0))
     if np.prod(end - start + 1) > MAX_VOLUME_VOXELS:
         raise InputError(f"{first_path} and its partner differ too much in extent. Check their voxel sizes.")
-    grid = sitk.Image([int(size) for size in end - start + 1], sitk.sitkUInt8)
-    grid.SetSpacing(finest.GetSpacing())
-    grid.SetDirection(finest.GetDirection())
-    grid.SetOrigin(finest.TransformContinuousIndexToPhysicalPoint(start.tolist()))
+    origin = finest.TransformContinuousIndexToPhysicalPoint(start.tolist())
+    grid = empty_grid(finest, end - start + 1, finest.GetSpacing(), origin)
     return {path: resample_labels(image, grid) for path, image in images.items()}
-
-
-def bounding_box(*arrays: Array, margin: int = 0) -> Box:
-    """The smallest box round everything that is not zero; a corner voxel if there is nothing."""
-    filled = arrays[0] != 0
-    for array in arrays[1:]:
-        filled |= array != 0
-    box = []
-    for _ in range(filled.ndim):
-        used = np.flatnonzero(filled.reshape(len(filled), -1).any(axis=1))
-        first, last = (int(used[0]), int(used[-1])) if len(used) else (0, 0)
-        box.append(slice(max(first - margin, 0), last + 1 + margin))
-        filled = filled[box[-1]].any(axis=0)
-    return tuple(box)
 
 
 def check_scores(scores: Array, path: Path | str) -> None:

@@ -10,11 +10,11 @@ from scipy.spatial.distance import cdist
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.extent import longest_diameter_mm
-from ProstateCADLib.features.preprocessing import Scan, bounding_box, cropped
+from ProstateCADLib.features.preprocessing import Scan, cropped
 from ProstateCADLib.features.regions import RegionFeatures, measured_labels
 from ProstateCADLib.features.sets import with_missing_as_nan
 from ProstateCADLib.features.settings import RadiomicsSettings
-from ProstateCADLib.grids import Array, in_lps_order, resample, spacing_zyx, to_array, voxel_volume_ml
+from ProstateCADLib.grids import Array, bounding_box, in_lps_order, resample, spacing_zyx, to_array, voxel_volume_ml
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.names import log_sigma_mm
 from ProstateCADLib.features.settings import INTERPOLATORS, RadiomicsSettings
-from ProstateCADLib.features.texture.patches import Box
-from ProstateCADLib.grids import Array, image_like, resample_labels, same_grid, to_array
+from ProstateCADLib.grids import Array, Box, bounding_box, empty_grid, image_like, resample_labels, same_grid, to_array
 
 MAX_RESAMPLED_VOXELS = 100_000_000
 _FEW_LABELS = 30
@@ -98,12 +97,6 @@ class Scan:
         return Region(image, drawn, inside, known, tuple(warnings))
 
 
-def bounding_box(inside: Array) -> Box:
-    in_plane = np.asarray(inside.any(axis=0))
-    extents = map(np.flatnonzero, (inside.any(axis=(1, 2)), in_plane.any(axis=1), in_plane.any(axis=0)))
-    return tuple(slice(int(extent[0]), int(extent[-1]) + 1) for extent in extents)
-
-
 def grown(box: Box, margin: Array | int, shape: tuple[int, ...]) -> Box:
     return tuple(
         slice(max(side.start - int(extra), 0), min(side.stop + int(extra), size))
@@ -158,11 +151,8 @@ def _working_grid(image: sitk.Image, drawn: Array, settings: RadiomicsSettings) 
     high = np.minimum(np.ceil((stop - 0.5) * zoom + settings.pad_distance), np.ceil(image.GetSize() * zoom) - 1)
     if np.prod(high - low + 1) > MAX_RESAMPLED_VOXELS:
         raise InputError(f"Resampling would give more than {MAX_RESAMPLED_VOXELS:,} voxels. Use a coarser spacing.")
-    grid = sitk.Image((high - low + 1).astype(int).tolist(), sitk.sitkUInt8)
-    grid.SetSpacing(new.tolist())
-    grid.SetDirection(image.GetDirection())
-    grid.SetOrigin(image.TransformContinuousIndexToPhysicalPoint((0.5 * (new - old) / old + low / zoom).tolist()))
-    return grid
+    origin = image.TransformContinuousIndexToPhysicalPoint((0.5 * (new - old) / old + low / zoom).tolist())
+    return empty_grid(image, high - low + 1, new, origin)
 
 
 def _resampled(image: sitk.Image, grid: sitk.Image, interpolator: int) -> sitk.Image:

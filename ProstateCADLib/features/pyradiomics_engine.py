@@ -16,10 +16,10 @@ from ProstateCADLib.errors import InputError, ProstateCADError
 from ProstateCADLib.features import pyradiomics_job
 from ProstateCADLib.features.binning import grey_levels, is_flat, one_level_warning
 from ProstateCADLib.features.parameter_file import Parameters, settings_from
-from ProstateCADLib.features.preprocessing import Scan, bounding_box, on_grid
+from ProstateCADLib.features.preprocessing import Scan, on_grid
 from ProstateCADLib.features.regions import RegionFeatures, measured_labels
 from ProstateCADLib.features.voxels import VoxelFeatures
-from ProstateCADLib.grids import resample_labels, to_array
+from ProstateCADLib.grids import bounding_box, resample_labels, to_array
 from ProstateCADLib.progress import Progress, silent
 
 _VOXEL_BATCH = 500  # left alone, pyradiomics builds the matrices of all voxels at once

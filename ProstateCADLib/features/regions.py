@@ -9,12 +9,12 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.binning import grey_levels, is_flat, one_level_warning
 from ProstateCADLib.features.names import Plan, full_names, plan_features, without_shape
-from ProstateCADLib.features.preprocessing import Region, Scan, bounding_box
+from ProstateCADLib.features.preprocessing import Region, Scan
 from ProstateCADLib.features.settings import RadiomicsSettings
 from ProstateCADLib.features.shape import SHAPE_CLASSES, Shape
 from ProstateCADLib.features.texture.classes import evaluate
 from ProstateCADLib.features.texture.patches import Patches
-from ProstateCADLib.grids import Array
+from ProstateCADLib.grids import Array, bounding_box
 from ProstateCADLib.progress import Progress, silent
 
 MAX_REGIONS = 1000

@@ -9,12 +9,12 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.context import GlandContext
 from ProstateCADLib.features.names import full_names, plan_features, without_shape
-from ProstateCADLib.features.preprocessing import Scan, bounding_box, cropped, on_grid
+from ProstateCADLib.features.preprocessing import Scan, cropped, on_grid
 from ProstateCADLib.features.regions import RegionFeatures, region_features
 from ProstateCADLib.features.settings import RadiomicsSettings
 from ProstateCADLib.features.texture.classes import CLASSES
 from ProstateCADLib.features.voxels import VoxelFeatures, empty_table, voxel_features
-from ProstateCADLib.grids import image_like, in_lps_order, resample, resample_labels, to_array
+from ProstateCADLib.grids import bounding_box, image_like, in_lps_order, resample, resample_labels, to_array
 from ProstateCADLib.progress import Progress, portion, silent
 
 LENG_IMAGES = ("t2w", "adc", "high_b")

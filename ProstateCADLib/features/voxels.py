@@ -11,12 +11,12 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.binning import grey_levels, is_flat, one_level_warning
 from ProstateCADLib.features.names import full_names, plan_features, without_shape
-from ProstateCADLib.features.preprocessing import Region, Scan, bounding_box, cropped, grown, on_grid
+from ProstateCADLib.features.preprocessing import Region, Scan, cropped, grown, on_grid
 from ProstateCADLib.features.settings import RadiomicsSettings
 from ProstateCADLib.features.texture.classes import evaluate
 from ProstateCADLib.features.texture.patches import Patches
 from ProstateCADLib.features.texture.samples import MATRIX_CELLS
-from ProstateCADLib.grids import Array, to_array
+from ProstateCADLib.grids import Array, bounding_box, to_array
 from ProstateCADLib.progress import Progress, portion, silent
 
 MAX_WINDOW_VOXELS = 1000

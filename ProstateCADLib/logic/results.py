@@ -9,6 +9,7 @@ import vtk
 
 from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.export.result_json import summary_from_json, summary_to_json
+from ProstateCADLib.grids import bounding_box
 from ProstateCADLib.logic import appearance, segments
 from ProstateCADLib.logic.conversion import to_ras, write_volume
 from ProstateCADLib.logic.state import state_node
@@ -96,7 +97,7 @@ def _renew(role: str, kind: str, label: str) -> slicer.vtkMRMLNode:
 
 def _set_windows(analysis: Analysis) -> None:
     gland = sitk.GetArrayViewFromImage(analysis.zones) > 0
-    appearance.window_t2w(_find("t2w"), sitk.GetArrayViewFromImage(analysis.t2w)[segments.enclosing_box(gland)])
+    appearance.window_t2w(_find("t2w"), sitk.GetArrayViewFromImage(analysis.t2w)[bounding_box(gland)])
     appearance.window_adc(_find("adc"))
     appearance.window_high_b(_find("high_b"), sitk.GetArrayViewFromImage(analysis.high_b)[gland])
 

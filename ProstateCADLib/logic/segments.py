@@ -10,7 +10,7 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.export.colours import ZONE_COLOURS, ZONE_NAMES
-from ProstateCADLib.grids import Array
+from ProstateCADLib.grids import bounding_box
 from ProstateCADLib.logic import appearance
 from ProstateCADLib.logic.conversion import ijk_to_ras
 
@@ -46,16 +46,10 @@ def fingerprint(node: slicer.vtkMRMLSegmentationNode) -> str:
     return json.dumps(counts)
 
 
-def enclosing_box(labels: Array) -> tuple[slice, ...]:
-    """The least part of the array that holds every label; one voxel if there is none."""
-    used = [np.flatnonzero(labels.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
-    return tuple(slice(int(indices[0]), int(indices[-1]) + 1) if indices.size else slice(0, 1) for indices in used)
-
-
 def _layer(labels: sitk.Image) -> vtk.vtkImageData:
     """The part of a label map that holds labels; surfaces are made much faster from it than from the whole."""
     array = sitk.GetArrayViewFromImage(labels)
-    part = enclosing_box(array)
+    part = bounding_box(array)
     layer = slicer.vtkOrientedImageData()
     layer.SetExtent([end for axis in part[::-1] for end in (axis.start, axis.stop - 1)])
     layer.SetImageToWorldMatrix(ijk_to_ras(labels))

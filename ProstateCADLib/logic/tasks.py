@@ -10,6 +10,5 @@ from ProstateCADLib.study.study import Study
 def analyze_source(source: Path | Study, **options: Any) -> Analysis:
     # Imported here so that starting a job does not load onnxruntime into Slicer's own process.
     from ProstateCADLib.pipeline import analyze
-    from ProstateCADLib.study.reader import assemble_study
 
-    return analyze(assemble_study(source) if isinstance(source, Study) else source, **options)
+    return analyze(source, **options)

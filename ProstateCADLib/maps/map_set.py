@@ -57,16 +57,12 @@ def describe(found: MapSet) -> dict[str, Any]:
 
 def write_maps(found: MapSet, folder: Path, *, overwrite: bool = False, progress: Progress = silent) -> dict[str, Any]:
     """Save each map as NAME.nii.gz, and maps.json, whose content is returned."""
-    description, earlier = describe(found), _listed_maps(folder)
-    with new_folder(folder, overwrite=overwrite) as draft:
+    description, earlier = describe(found), {f"{name}.nii.gz" for name in _listed_maps(folder)}
+    with new_folder(folder, overwrite=overwrite, earlier=earlier) as draft:
         for done, (name, one) in enumerate(found.maps.items()):
             progress(done / len(found.maps), f"Writing {name}")
             sitk.WriteImage(one.image, draft / f"{name}.nii.gz", useCompression=True, compressionLevel=1)
         (draft / "maps.json").write_text(json.dumps(description, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    # A map left from an earlier run would pass for this study's.
-    for path in folder.glob("*.nii.gz"):
-        if path.name.removesuffix(".nii.gz") in earlier - found.maps.keys():
-            path.unlink()
     return description
 
 

@@ -49,12 +49,10 @@ class Model:
 
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
         earlier = {file.name for file in folder.glob("*.onnx")} if (folder / CARD_FILE).exists() else set()
-        with new_folder(folder, overwrite=overwrite) as draft:
+        with new_folder(folder, overwrite=overwrite, earlier=earlier) as draft:
             (draft / CARD_FILE).write_text(self.card.to_json(), encoding="utf-8")
             for name, graph in self.graphs.items():
                 (draft / name).write_bytes(graph)
-        for name in earlier - self.graphs.keys():  # the replaced model's surplus graphs would count as this one's
-            (folder / name).unlink()
 
 
 def load_model(path: Path | str) -> Model:

@@ -9,6 +9,7 @@ from scipy import ndimage, special
 from ProstateCADLib.features.context import GlandContext
 from ProstateCADLib.grids import (
     Array,
+    empty_grid,
     image_like,
     in_lps_order,
     positions_lps,
@@ -71,11 +72,7 @@ def _grid_around(zones: sitk.Image) -> sitk.Image:
     # A quarter pixel off the T2W's lattice, so that no label is looked up on a border between two of its voxels.
     first = voxels.min(0) - margin + (0, 0.25, 0.25)
     size = np.ceil((voxels.max(0) + margin - first) / pixel_zyx).astype(int) + 1
-    grid = sitk.Image(size[::-1].tolist(), sitk.sitkUInt8)
-    grid.SetSpacing((PIXEL_MM, PIXEL_MM, zones.GetSpacing()[2]))
-    grid.SetDirection(zones.GetDirection())
-    grid.SetOrigin(positions_lps(zones, first).tolist())
-    return grid
+    return empty_grid(zones, size[::-1], (PIXEL_MM, PIXEL_MM, zones.GetSpacing()[2]), positions_lps(zones, first))
 
 
 def _with_rim(gland: Array) -> Array:

@@ -7,8 +7,8 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import Array, in_lps_order, spacing_zyx, to_array, voxel_volume_ml
-from ProstateCADLib.segmentation.zones import PERIPHERAL, TRANSITION
+from ProstateCADLib.grids import Array, bounding_box, in_lps_order, spacing_zyx, to_array, voxel_volume_ml
+from ProstateCADLib.study.masks import PERIPHERAL, TRANSITION
 
 ELLIPSOID_FACTOR = 0.52
 MID_SAGITTAL_THICKNESS_MM = 3.0
@@ -38,7 +38,7 @@ def measure_gland(labels: sitk.Image) -> GlandMeasurements:
     values, voxel_ml = to_array(ordered), voxel_volume_ml(ordered)
     if not (values > 0).any():
         raise InputError("The outline of the gland is empty, so there is nothing to measure.")
-    values = values[ndimage.find_objects((values > 0).astype(np.uint8))[0]]
+    values = values[bounding_box(values > 0)]
     zone_ml = [int(np.count_nonzero(values == zone)) * voxel_ml for zone in (PERIPHERAL, TRANSITION)]
     peripheral_ml, transition_ml = zone_ml if all(zone_ml) else (None, None)
     # A stray speck would stretch a diameter.

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 import SimpleITK as sitk
 
-from ProstateCADLib.grids import Array, axes_lps, positions_lps
+from ProstateCADLib.grids import Array, axes_lps, empty_grid, positions_lps
 
 GRAPH = "zones.onnx"
 SPACING_MM = (0.8, 0.8, 3.0)
@@ -23,11 +23,7 @@ def window(t2w: sitk.Image, centre_lps_mm: Array, extent_mm: Array, spacing_mm: 
     # Starting on a slice keeps slices of the network's own thickness sharp, rather than blending neighbours.
     slice_mm = t2w.GetSpacing()[2]
     corner[2] = np.floor(corner[2] / slice_mm + 0.51) * slice_mm
-    grid = sitk.Image(size.tolist(), sitk.sitkUInt8)
-    grid.SetSpacing(spacing_mm.tolist())
-    grid.SetDirection(t2w.GetDirection())
-    grid.SetOrigin((t2w.GetOrigin() + axes_lps(t2w) @ corner).tolist())
-    return grid
+    return empty_grid(t2w, size, spacing_mm, t2w.GetOrigin() + axes_lps(t2w) @ corner)
 
 
 def whole_view(t2w: sitk.Image, spacing_mm: Array, at_most_mm: float) -> sitk.Image:

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, in_lps_order, resample_labels, to_array
-from ProstateCADLib.segmentation.zones import PERIPHERAL, TRANSITION
+from ProstateCADLib.study.masks import PERIPHERAL, TRANSITION
 
 SIDES, LEVELS = ("right", "left"), ("apex", "mid", "base")
 PARTS = ("PZa", "PZpm", "PZpl", "AS", "TZa", "CZ", "TZp")

@@ -8,8 +8,8 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import Array, axes_lps, positions_lps, spacing_zyx, to_array
-from ProstateCADLib.segmentation.zones import PERIPHERAL, TRANSITION
+from ProstateCADLib.grids import Array, axes_lps, bounding_box, positions_lps, spacing_zyx, to_array
+from ProstateCADLib.study.masks import PERIPHERAL, TRANSITION
 
 _STEP_MM = 1.0
 _SMOOTHING_MM, _SMOOTHING_VOXELS = 1.2, 0.7
@@ -35,7 +35,7 @@ def smooth_surface(mask: sitk.Image) -> Surface:
     inside, spacing = (to_array(mask) > 0).astype(np.uint8), spacing_zyx(mask)
     if not inside.any():
         raise InputError("The mask is empty, so it has no surface.")
-    box = ndimage.find_objects(inside)[0]
+    box = bounding_box(inside)
     sigmas = np.maximum(_SMOOTHING_MM / spacing, _SMOOTHING_VOXELS)
     border = np.ceil(3 * sigmas).astype(int)
     field = ndimage.gaussian_filter(np.pad(inside[box], border[:, None]).astype(np.float32), sigmas)

@@ -15,11 +15,11 @@ from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.segmentation.atlas import ATLAS_METHODS, BEST_ATLAS_METHOD
 from ProstateCADLib.segmentation.network import outline
 from ProstateCADLib.segmentation.plausibility import Doubt, doubts_about, refuse_if_fatal
+from ProstateCADLib.study.masks import PERIPHERAL, TRANSITION
 
 if TYPE_CHECKING:
     from ProstateCADLib.segmentation.atlas.cohort import Atlas
 
-PERIPHERAL, TRANSITION = 1, 2
 NETWORK = "network"
 
 

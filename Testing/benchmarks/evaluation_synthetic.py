@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ProstateCADLib.evaluation.lesion_score.characterisation import LEVELS, Slice, quality_table
 from ProstateCADLib.evaluation.lesion_score.score import Constants
-from ProstateCADLib.evaluation.volumes import bounding_box
+from ProstateCADLib.grids import bounding_box
 from Testing.resources import DATA
 
 # Leng 2020, Table 6.2: specificity down and sensitivity across, each 0.5 to 0.9.

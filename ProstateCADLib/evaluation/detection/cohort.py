@@ -16,8 +16,8 @@ from ProstateCADLib.evaluation.detection.predictions import detection_map, find_
 from ProstateCADLib.evaluation.detection.summary import CaseResult, DetectionSummary, Subgroup, subgroups, summarise
 from ProstateCADLib.evaluation.estimates import SAMPLES
 from ProstateCADLib.evaluation.lesion_truth import anatomy_file, lesion_file
-from ProstateCADLib.evaluation.volumes import bounding_box, check_scores, for_each_case, on_one_grid, read_volume, view
-from ProstateCADLib.grids import spacing_zyx
+from ProstateCADLib.evaluation.volumes import check_scores, for_each_case, on_one_grid, read_volume, view
+from ProstateCADLib.grids import bounding_box, spacing_zyx
 from ProstateCADLib.progress import Progress, silent
 
 

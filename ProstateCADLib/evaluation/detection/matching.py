@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.volumes import bounding_box, check_scores
-from ProstateCADLib.grids import Array
+from ProstateCADLib.evaluation.volumes import check_scores
+from ProstateCADLib.grids import Array, bounding_box
 
 MIN_IOU = 0.10
 MAX_PAIRS = 10_000_000

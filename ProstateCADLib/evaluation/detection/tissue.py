@@ -3,8 +3,7 @@
 import numpy as np
 
 from ProstateCADLib.evaluation.clustered import Tally
-from ProstateCADLib.evaluation.volumes import bounding_box
-from ProstateCADLib.grids import Array
+from ProstateCADLib.grids import Array, bounding_box
 
 CELL_MM = 3.0
 

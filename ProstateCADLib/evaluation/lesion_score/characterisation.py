@@ -11,8 +11,7 @@ from ProstateCADLib.evaluation.lesion_score.lesions import associate, identify
 from ProstateCADLib.evaluation.lesion_score.score import PUBLISHED, Constants, compare, summarise
 from ProstateCADLib.evaluation.lesion_score.synthetic import synthetic_map
 from ProstateCADLib.evaluation.overlap import dice
-from ProstateCADLib.evaluation.volumes import bounding_box
-from ProstateCADLib.grids import Array
+from ProstateCADLib.grids import Array, bounding_box
 from ProstateCADLib.progress import Progress, silent
 
 LEVELS = (0.5, 0.6, 0.7, 0.8, 0.9)

@@ -21,8 +21,8 @@ from ProstateCADLib.evaluation.lesion_score.constants import overlapping_only
 from ProstateCADLib.evaluation.lesion_score.lesions import MARGIN_MM, Association, associate
 from ProstateCADLib.evaluation.lesion_score.score import Comparison, TrueLesion, compare, match
 from ProstateCADLib.evaluation.lesion_truth import anatomy_file, lesion_file
-from ProstateCADLib.evaluation.volumes import bounding_box, check_scores, for_each_case, on_one_grid, read_volume, view
-from ProstateCADLib.grids import Array, in_lps_order, spacing_zyx
+from ProstateCADLib.evaluation.volumes import check_scores, for_each_case, on_one_grid, read_volume, view
+from ProstateCADLib.grids import Array, bounding_box, in_lps_order, spacing_zyx
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.series import Grid
 

@@ -7,8 +7,7 @@ from scipy import ndimage
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.lesion_score.score import PUBLISHED, Constants, compare, match, summarise
-from ProstateCADLib.evaluation.volumes import bounding_box
-from ProstateCADLib.grids import Array
+from ProstateCADLib.grids import Array, bounding_box
 
 COARSE_ROUNDS, FINE_ROUNDS = 10, 30
 """The published loops have no limit, and need not end."""

@@ -15,8 +15,8 @@ from ProstateCADLib.evaluation.lesion_score.lesions import identify
 from ProstateCADLib.evaluation.lesion_score.score import PUBLISHED, Constants
 from ProstateCADLib.evaluation.lesion_score.synthetic import synthetic_map, synthetic_map_like
 from ProstateCADLib.evaluation.lesion_truth import anatomy_file, lesion_file
-from ProstateCADLib.evaluation.volumes import bounding_box, read_volume, view
-from ProstateCADLib.grids import Array, image_like, resample_labels, spacing_zyx
+from ProstateCADLib.evaluation.volumes import read_volume, view
+from ProstateCADLib.grids import Array, bounding_box, image_like, resample_labels, spacing_zyx
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.series import Grid
 

@@ -8,10 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from ProstateCADLib.features.settings import RadiomicsSettings
-from ProstateCADLib.grids import Array
+from ProstateCADLib.grids import Array, Box
 
 Step = tuple[int, ...]
-Box = tuple[slice, ...]
 
 
 @dataclass(frozen=True)

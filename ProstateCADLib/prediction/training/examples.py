@@ -7,6 +7,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.grids import Array, image_like, positions_lps, resample_labels, to_array
 from ProstateCADLib.maps.diffusion import diffusion_maps
 from ProstateCADLib.prediction.inputs import AlignedImages, align_inputs
@@ -17,7 +18,7 @@ from ProstateCADLib.study.masks import read_mask
 from ProstateCADLib.study.reader import read_study
 from ProstateCADLib.study.study import required_t2w
 
-SIGNIFICANT_GRADE, HIGHEST_GRADE = 2, 5
+HIGHEST_GRADE = 5
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """How a detector's maps of labelled cases compare with their lesions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
 
+from ProstateCADLib.evaluation.estimates import proportion
 from ProstateCADLib.evaluation.roc import auc
 from ProstateCADLib.grids import Array, positions_lps
 from ProstateCADLib.prediction.lesions import MOST_BOXES
@@ -67,9 +67,10 @@ def figures(outcomes: Sequence[Outcome], thresholds: Sequence[float]) -> dict[st
     if min(significant.sum(), (~significant).sum()) >= 2:
         by_case = auc(significant, [outcome.voxel_scores.max() for outcome in outcomes])
         truth = np.concatenate([outcome.example.cancer for outcome in outcomes])
-        pooled = operating_point(outcomes)
+        pooled, sensitivity = operating_point(outcomes), proportion(found, lesions)
+        assert sensitivity
         result |= {
-            "sensitivity_interval": [round(float(end), 2) for end in binomtest(found, lesions).proportion_ci()],
+            "sensitivity_interval": [round(end, 2) for end in astuple(sensitivity)[1:]],
             "false_boxes_per_benign_case": round(float(false[~significant].mean()), 2),
             f"lesions_found_at_{FALSE_BOXES_PER_CASE}_false_boxes": sum(s >= pooled for o in outcomes for s in o.hits),
             "case_auroc": round(by_case.value, 3),

@@ -7,8 +7,8 @@ import pydicom
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
-from ProstateCADLib.study.dicom.elements import Header, read_header
-from ProstateCADLib.study.dicom.frames import frame_count, read_frames
+from ProstateCADLib.study.dicom.elements import read_header
+from ProstateCADLib.study.dicom.frames import Frame, frame_count, read_frames
 from ProstateCADLib.study.files import StudyFile, damaged
 from ProstateCADLib.study.limits import MAX_STUDY_VOXELS, check_limit
 from ProstateCADLib.study.segments import Segment, Segmentation
@@ -41,7 +41,7 @@ def read_seg(file: StudyFile) -> Segmentation:
             )
             for layer, item in enumerate(described)
         )
-        grid, slices = _seg_grid(dataset, np.array([frame.position for frame in frames]), header)
+        grid, slices = _seg_grid(dataset, frames, name)
         check_limit(name, grid.voxel_count * (segments[-1].layer + 1), MAX_STUDY_VOXELS, "voxels")
         layers = np.zeros(
             (segments[-1].layer + 1, *grid.size[::-1]), np.min_scalar_type(max(s.value for s in segments))
@@ -62,9 +62,9 @@ def read_seg(file: StudyFile) -> Segmentation:
     return Segmentation(tuple(grid.image(layer) for layer in layers), segments)
 
 
-def _seg_grid(dataset: pydicom.Dataset, positions: Array, header: Header) -> tuple[Grid, Array]:
+def _seg_grid(dataset: pydicom.Dataset, frames: list[Frame], name: str) -> tuple[Grid, Array]:
     """Empty frames are not stored, so the spacing is the stated one, or else the least between frames."""
-    first = read_frames(header)[0]
+    first, positions = frames[0], np.array([frame.position for frame in frames])
     across, down = np.reshape(first.elements.numbers("ImageOrientationPatient"), (2, 3))
     normal = np.cross(across, down)
     heights = positions @ normal - (positions @ normal).min()
@@ -79,7 +79,7 @@ def _seg_grid(dataset: pydicom.Dataset, positions: Array, header: Header) -> tup
     slices = np.rint(heights / step).astype(int)
     origin = positions[np.argmin(heights)]
     if np.abs(positions - origin - np.outer(slices * step, normal)).max() > max(0.5, step / 4):
-        raise InputError(f"The frames of {header.file.name} do not lie on one regular grid. Export it again.")
+        raise InputError(f"The frames of {name} do not lie on one regular grid. Export it again.")
     row_step, column_step = first.elements.numbers("PixelSpacing")
     size = (int(dataset.Columns), int(dataset.Rows), int(slices.max()) + 1)
     direction = np.column_stack([across, down, normal]).ravel().tolist()
