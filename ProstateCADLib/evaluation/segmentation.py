@@ -1,7 +1,7 @@
 """Accuracy and repeatability of segmentations."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,6 +89,12 @@ def evaluate_segmentation(
             "or --repeats with a table of case and patient."
         )
     by_case = for_each_case(lambda case: _score_case(case, reference, sides), cases, workers, progress)
+    # One label is a whole gland, unless the method draws zones in other cases: then it has missed one here.
+    zoned = {one.method for found in by_case for one in found if one.structure != "gland" and one.volume_ml}
+    for index, found in enumerate(by_case):
+        with_zones = {one.method for one in found if one.structure != "gland"}
+        if with_zones and zoned - with_zones:
+            by_case[index] = _score_case(cases[index], reference, sides, zoned)
     scores = [score for found in by_case for score in found]
     if empty := [f"{one.method}: {one.case} {one.structure}" for one in scores if not one.volume_ml]:
         notes.append(f"Empty, so Dice is 0 and there are no surface distances: {'; '.join(empty)}.")
@@ -140,7 +146,7 @@ def _mask(voxels: Array, value: int | None) -> Array:
     return np.asarray(voxels != 0 if value is None else voxels == value)
 
 
-def _score_case(case: str, reference: Side, sides: Mapping[str, Side]) -> list[Score]:
+def _score_case(case: str, reference: Side, sides: Mapping[str, Side], zoned: Collection[str] = ()) -> list[Score]:
     truth_path = reference.file(case)
     truth = _read_labels(truth_path)
     if not view(truth).any():
@@ -158,7 +164,8 @@ def _score_case(case: str, reference: Side, sides: Mapping[str, Side]) -> list[S
         placed = on_one_grid({truth_path: truth, path: result})
         box = bounding_box(view(placed[truth_path]), view(placed[path]))
         first, second = view(placed[truth_path])[box], view(placed[path])[box]
-        is_whole_only = second.any() and len(_structures(second)) == 1 and not is_named(path, "zones")
+        draws_zones = is_named(path, "zones") or (method in zoned and not is_named(path, "gland"))
+        is_whole_only = second.any() and len(_structures(second)) == 1 and not draws_zones
         for name, value in ({"gland": None} if is_whole_only else structures).items():
             one, other, volume = _mask(first, value), _mask(second, value), volume_ml(result, value)
             distances = surface_distances(one, other, spacing_zyx(placed[path]))

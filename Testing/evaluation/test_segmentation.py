@@ -33,6 +33,16 @@ def test_zones_are_scored_only_where_both_sides_have_them(evaluate, volume, tmp_
     assert evaluate("segmentation", tmp_path / "truth", tmp_path / "masks")["dice"] == {"gland": 1}
 
 
+def test_a_zone_that_a_method_missed_in_one_case_counts_against_it(evaluate, volume, tmp_path):
+    zones = box(4) + box(6, 6, 2)
+    for case, found in {"a": zones, "b": box(10, label=2)}.items():
+        volume(f"truth/{case}.nii.gz", zones)
+        volume(f"out/{case}.nii.gz", found)
+    assert evaluate("segmentation", tmp_path / "truth", tmp_path / "out")["dice"] == approx(
+        {"gland": 1, "PZ": (1 + 0) / 2, "TZ": (1 + 12 / 16) / 2}
+    )
+
+
 def test_repeat_scans_and_paired_tests(evaluate, volume, table, tmp_path):
     lengths = {"truth": [10, 10, 12, 12, 8, 8], "A": [9, 11, 10, 14, 8, 9], "B": [13, 13, 17, 16, 12, 13]}
     for method, values in lengths.items():
