@@ -17,8 +17,12 @@ class Summary:
     case_score: float
     lesions: tuple[Lesion, ...]
     """Best first. Lesion n, counted from 1, has value n in the label map."""
+    suggested_pirads: int | None
+    """The highest suggestion for any lesion. It is never a reader's category. None in a result of format 1."""
     lesion_threshold: float
-    """The least score that makes a lesion; the colour map starts here."""
+    """The least score that makes a lesion. Colours turn from green to yellow here."""
+    high_threshold: float
+    """Colours turn from yellow to red here."""
     gland: GlandMeasurements
     psa_ng_ml: float | None
     psa_density_ng_ml_ml: float | None

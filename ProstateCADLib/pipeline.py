@@ -10,12 +10,11 @@ import SimpleITK as sitk
 
 from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import to_array
 from ProstateCADLib.maps.diffusion import diffusion_maps, uses_hbv
-from ProstateCADLib.models.model import Model, load_model, shipped_model
-from ProstateCADLib.prediction.detectors import detector_for
+from ProstateCADLib.models.model import Model, load_model
+from ProstateCADLib.prediction.detectors import load_detector
 from ProstateCADLib.prediction.inputs import align_inputs
-from ProstateCADLib.prediction.lesions import find_lesions
+from ProstateCADLib.prediction.suggestion import suggest_case_category
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.quality.acquisition import acquisition_warnings
 from ProstateCADLib.quality.coverage import check_resolution, check_view
@@ -46,15 +45,15 @@ def analyze(
     shipped ones. Whatever makes a result unsound raises InputError, so no lesions always means that none was found.
     """
     _check_clinical(psa_ng_ml, age_years)
-    detector_model = load_model(model) if model else shipped_model("detector")
-    detect = detector_for(detector_model)
+    detector = load_detector(model)
     timings_s: dict[str, float] = {}
 
     with _timed(timings_s, "reading"):
         if isinstance(study, Study):
             study = assemble_study(study)
         else:
-            study = read_study(Path(study), overrides=overrides or {}, progress=portion(progress, 0, 0.15))
+            reading = portion(progress, 0, 0.15)
+            study = read_study(Path(study), roles=detector.roles, overrides=overrides or {}, progress=reading)
         with study.explaining_refusals():
             t2w, maps = required_t2w(study), diffusion_maps(study)
         check_resolution(t2w)
@@ -69,36 +68,30 @@ def analyze(
         gland = measure_gland(outline.labels)
 
     with _timed(timings_s, "registration"):
-        images = align_inputs(study, maps, outline, portion(progress, 0.65, 0.85))
+        images = align_inputs(study, maps, outline, portion(progress, 0.65, 0.85), wanted=detector.maps)
         warnings += (*images.warnings, *check_diffusion(images))
 
     with _timed(timings_s, "detection"):
-        progress(0.85, "Looking for lesions")
-        probability = detect(images, detector_model)
-        case_score = float(to_array(probability).max())
-        if math.isnan(case_score):
-            raise InputError(
-                f'The model "{detector_model.card.name}" gives scores that are not numbers. Train it again.'
-            )
-        threshold = detector_model.card.thresholds["lesion"]
-        lesions, lesion_labels = find_lesions(probability, images, threshold)
+        found = detector.detect(images, portion(progress, 0.85, 1))
 
     summary = Summary(
-        case_score=case_score,
-        lesions=lesions,
-        lesion_threshold=threshold,
+        case_score=found.case_score,
+        lesions=found.lesions,
+        suggested_pirads=suggest_case_category(found.lesions),
+        lesion_threshold=detector.lesion_threshold,
+        high_threshold=detector.high_threshold,
         gland=gland,
         psa_ng_ml=psa_ng_ml,
         psa_density_ng_ml_ml=None if psa_ng_ml is None else gland.psa_density_ng_ml2(psa_ng_ml),
         age_years=age_years,
         choices={role: choice for role, choice in study.choices.items() if role != "hbv" or uses_hbv(study)},
-        quality=(*warnings, *study.warnings, *_field_warnings(study, detector_model), *acquisition_warnings(study)),
-        models={"zones": outline.source, "detector": detector_model.label},
+        quality=(*warnings, *study.warnings, *_field_warnings(study, detector.model), *acquisition_warnings(study)),
+        models={"zones": outline.source, "detector": detector.model.label},
         timings_s=timings_s,
         synthetic=study.synthetic,
     )
     progress(1, "Done")
-    return Analysis(summary, outline.labels, probability, lesion_labels, t2w, images.adc, images.high_b)
+    return Analysis(summary, outline.labels, found.probability, found.lesion_labels, t2w, images.adc, images.high_b)
 
 
 def _check_clinical(psa_ng_ml: float | None, age_years: float | None) -> None:

@@ -71,7 +71,7 @@ def test_a_summary_survives_its_file(analysis):
     assert summary_from_json(summary_to_json(analysis.summary)) == analysis.summary
 
 
-@pytest.mark.parametrize(("text", "cause"), [("{", "not a whole"), ('{"format_version": 2}', "Update")])
+@pytest.mark.parametrize(("text", "cause"), [("{", "not a whole"), ('{"format_version": 99}', "Update")])
 def test_a_damaged_or_newer_result_is_refused(text, cause):
     with pytest.raises(InputError, match=cause):
         summary_from_json(text)

@@ -8,10 +8,11 @@ from ProstateCADLib import __version__
 from ProstateCADLib.analysis import Summary
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.prediction.findings import Box, Lesion
+from ProstateCADLib.prediction.suggestion import default_high_threshold
 from ProstateCADLib.segmentation.measurements import GlandMeasurements
 from ProstateCADLib.study.study import Choice
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NOTICE = "ProstateCAD is research software, not a medical device."
 
 
@@ -35,6 +36,8 @@ def summary_from_json(text: str) -> Summary:
         stored = json.loads(text)
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"This result has format {stored['format_version']}. Update ProstateCAD to open it.")
+        if stored["format_version"] == 1:
+            stored |= {"suggested_pirads": None, "high_threshold": default_high_threshold(stored["lesion_threshold"])}
         stored["choices"] = {role: Choice(**_tuples(choice)) for role, choice in stored["selection"].items()}
         stored["gland"] = GlandMeasurements(**stored["gland"])
         stored["lesions"] = [

@@ -6,10 +6,9 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
-from scipy.spatial.distance import cdist
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.features.extent import longest_diameter_mm
+from ProstateCADLib.features.extent import diameters_mm, widest_slice
 from ProstateCADLib.features.preprocessing import Scan, cropped
 from ProstateCADLib.features.regions import RegionFeatures, measured_labels
 from ProstateCADLib.features.sets import with_missing_as_nan
@@ -80,25 +79,15 @@ def lesion_measurements(
         drawn = to_array(scan.mask) == each
         box = bounding_box(drawn)
         lesion, grid = drawn[box], cropped(scan.image, box)
-        diameters = [longest_diameter_mm(plane[None], spacing) for plane in lesion]
-        best = max(range(len(lesion)), key=lambda z: (diameters[z], lesion[z].sum()))
+        best = widest_slice(lesion, spacing)
         sampled = lesion
         if not whole_lesion:
             sampled = np.zeros_like(lesion)
             sampled[best] = _largest_circle(lesion[best], spacing[1:])
         means = {name: _mean(image, grid, sampled) for name, image in maps.items()}
-        short_mm = _width_mm(lesion[best], spacing[1:])
-        found.append(LesionMeasurements(each, diameters[best], short_mm, volume_ml, **means))
+        long_mm, short_mm, _ = diameters_mm(lesion, spacing)
+        found.append(LesionMeasurements(each, long_mm, short_mm, volume_ml, **means))
     return found
-
-
-def _width_mm(plane: Array, pixel_mm: Array) -> float:
-    """The extent across the longest line, from edge to edge of the pixels."""
-    rim = np.argwhere(plane & ~ndimage.binary_erosion(plane)) * pixel_mm
-    distances = cdist(rim, rim)
-    start, end = np.unravel_index(distances.argmax(), distances.shape)
-    dy, dx = (rim[end] - rim[start]) / (distances.max() or 1)
-    return float(np.ptp(rim @ (dx, -dy)) + pixel_mm.min())
 
 
 def _largest_circle(plane: Array, pixel_mm: Array) -> Array:

@@ -1,5 +1,6 @@
 """The images that a detector sees, prepared by the same code in training and in use."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import SimpleITK as sitk
@@ -24,8 +25,10 @@ class AlignedImages:
     warnings: tuple[str, ...] = ()
 
 
-def align_inputs(study: Study, maps: DiffusionMaps, zones: Zones, progress: Progress = silent) -> AlignedImages:
-    """Carry the diffusion maps from their own grid onto the T2W."""
+def align_inputs(
+    study: Study, maps: DiffusionMaps, zones: Zones, progress: Progress = silent, *, wanted: Collection[str] = ()
+) -> AlignedImages:
+    """Carry the diffusion maps from their own grid onto the T2W, and the quantitative maps `wanted`."""
     t2w = required_t2w(study)
     registration = align_diffusion(study, zones.gland, progress=progress)
     adc, high_b = (resample_known(image, t2w, registration.transform) for image in (maps.adc, maps.high_b))

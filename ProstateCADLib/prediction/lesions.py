@@ -1,12 +1,16 @@
 """Measures each suspicious region, and draws attention boxes round the first few."""
 
+from dataclasses import replace
+
 import numpy as np
 import SimpleITK as sitk
 
-from ProstateCADLib.features.extent import longest_diameter_mm
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.features.extent import capsule_contact_mm, diameters_mm
 from ProstateCADLib.grids import (
     Array,
     axes_lps,
+    bounding_box,
     image_like,
     in_lps_order,
     positions_lps,
@@ -25,49 +29,69 @@ BOX_MARGIN_MM = (2.0, 2.0, 0.0)
 """Within the slice, so that the box's line does not cover the lesion's border."""
 
 
+class LesionRuler:
+    """Measures regions of one gland. `zones` and `adc` lie on the T2W's grid."""
+
+    def __init__(self, zones: sitk.Image, adc: sitk.Image) -> None:
+        self.grid = in_lps_order(zones)
+        self._adc, self._sectors = to_array(in_lps_order(adc)), to_array(sector_labels(self.grid))
+
+    def measure_mask(self, mask: sitk.Image, score: float = 0.0) -> Lesion:
+        """A lesion that a reader has drawn, on any grid."""
+        voxels = np.argwhere(to_array(resample_labels(mask, self.grid)))
+        if len(voxels) == 0:
+            raise InputError("The lesion's outline is empty, or lies outside the T2W. Draw it again.")
+        return self.measure(Region(score, voxels, voxels.mean(0)))
+
+    def measure(self, region: Region) -> Lesion:
+        """`region` holds indices of `grid`."""
+        where, spacing_mm = tuple(region.voxels.T), spacing_zyx(self.grid)
+        inside = np.zeros(self._adc.shape, bool)
+        inside[where] = True
+        near = bounding_box(inside, margin=8)
+        sector, known_adc = self._sector(region), self._adc[where][self._adc[where] > 0]
+        long_mm, short_mm, length_mm = diameters_mm(inside[near], spacing_mm)
+        return Lesion(
+            score=region.peak,
+            centre_lps_mm=_vector(positions_lps(self.grid, region.centre)),
+            zone="PZ" if "PZ" in sector else "TZ",
+            sector=sector,
+            diameter_mm=long_mm,
+            volume_ml=len(region.voxels) * voxel_volume_ml(self.grid),
+            adc_mean=float(known_adc.mean()) if known_adc.size else None,
+            box=self._box(region),
+            short_diameter_mm=short_mm,
+            length_mm=length_mm,
+            capsule_contact_mm=capsule_contact_mm(inside[near], self._sectors[near] > 0, spacing_mm),
+        )
+
+    def _sector(self, region: Region) -> str:
+        """The sector that holds most of the region; for one wholly outside the capsule, the nearest."""
+        counts = np.bincount(self._sectors[tuple(region.voxels.T)], minlength=2)[1:]
+        if counts.any():
+            return SECTOR_NAMES[int(counts.argmax()) + 1]
+        gland = np.argwhere(self._sectors)
+        nearest = gland[np.linalg.norm((gland - region.centre) * spacing_zyx(self.grid), axis=1).argmin()]
+        return SECTOR_NAMES[int(self._sectors[tuple(nearest)])]
+
+    def _box(self, region: Region) -> Box:
+        low, high = region.voxels.min(0), region.voxels.max(0)
+        size_mm = (high - low + 1)[::-1] * self.grid.GetSpacing() + 2 * np.array(BOX_MARGIN_MM)
+        x, y, z = map(_vector, axes_lps(self.grid).T)
+        return Box(_vector(positions_lps(self.grid, (low + high) / 2)), _vector(size_mm), (x, y, z))
+
+
 def find_lesions(
     probability: sitk.Image, images: AlignedImages, threshold: float
 ) -> tuple[tuple[Lesion, ...], sitk.Image]:
     """The lesions that score at least `threshold`, best first, and a label map in which lesion n has value n."""
-    grid = in_lps_order(probability)
-    adc, sectors = to_array(in_lps_order(images.adc)), to_array(sector_labels(in_lps_order(images.zones)))
-    labels = np.zeros(adc.shape, np.uint8)
-    lesions = []
-    for number, region in enumerate(find_regions(to_array(grid), threshold), start=1):
-        where = tuple(region.voxels.T)
-        labels[where] = number
-        sector = _sector(region, sectors, spacing_zyx(grid))
-        known_adc = adc[where][adc[where] > 0]
-        lesions.append(
-            Lesion(
-                score=region.peak,
-                centre_lps_mm=_vector(positions_lps(grid, region.centre)),
-                zone="PZ" if "PZ" in sector else "TZ",
-                sector=sector,
-                diameter_mm=longest_diameter_mm(labels == number, spacing_zyx(grid)),
-                volume_ml=len(region.voxels) * voxel_volume_ml(grid),
-                adc_mean=float(known_adc.mean()) if known_adc.size else None,
-                box=_box(region, grid) if number <= MOST_BOXES else None,
-            )
-        )
-    return tuple(lesions), resample_labels(image_like(labels, grid), probability)
-
-
-def _sector(region: Region, sectors: Array, spacing_mm: Array) -> str:
-    """The sector that holds most of the region; for one wholly outside the capsule, the nearest."""
-    counts = np.bincount(sectors[tuple(region.voxels.T)], minlength=2)[1:]
-    if counts.any():
-        return SECTOR_NAMES[int(counts.argmax()) + 1]
-    gland = np.argwhere(sectors)
-    nearest = gland[np.linalg.norm((gland - region.centre) * spacing_mm, axis=1).argmin()]
-    return SECTOR_NAMES[int(sectors[tuple(nearest)])]
-
-
-def _box(region: Region, grid: sitk.Image) -> Box:
-    low, high = region.voxels.min(0), region.voxels.max(0)
-    size_mm = (high - low + 1)[::-1] * grid.GetSpacing() + 2 * np.array(BOX_MARGIN_MM)
-    x, y, z = map(_vector, axes_lps(grid).T)
-    return Box(_vector(positions_lps(grid, (low + high) / 2)), _vector(size_mm), (x, y, z))
+    ruler, scores = LesionRuler(images.zones, images.adc), to_array(in_lps_order(probability))
+    labels, lesions = np.zeros(scores.shape, np.uint8), []
+    for number, region in enumerate(find_regions(scores, threshold), start=1):
+        labels[tuple(region.voxels.T)] = number
+        lesion = ruler.measure(region)
+        lesions.append(lesion if number <= MOST_BOXES else replace(lesion, box=None))
+    return tuple(lesions), resample_labels(image_like(labels, ruler.grid), probability)
 
 
 def _vector(values: Array) -> Vector:

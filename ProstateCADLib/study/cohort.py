@@ -11,6 +11,8 @@ from ProstateCADLib.tables import Table, name_key, read_table
 
 TABLE_NAMES = ("cases.csv", "cases.tsv", "cases.xlsx")
 LABEL_ENDINGS = (".nii.gz", ".nii", ".seg.nrrd", ".nrrd", ".mha")
+UNGRADED = 9
+"""In a `lesions` label, a lesion that only a reader has seen. Other values are ISUP grade groups."""
 HELD_OUT_BY_SPLIT = {
     **dict.fromkeys(("", "train", "training"), False),
     **dict.fromkeys(("test", "testing", "holdout", "heldout", "val", "valid", "validation"), True),

@@ -41,7 +41,9 @@ def made_up_analysis(scores=(0.9, 0.6, 0.3), origin=(-20, 10, -35), psa_ng_ml=No
     summary = Summary(
         case_score=max(scores, default=0.05),
         lesions=tuple(lesions),
+        suggested_pirads=4 if scores else 2,
         lesion_threshold=0.2,
+        high_threshold=0.65,
         gland=GlandMeasurements(24.0, 9.0, 15.0, 35.2, 22.8, 30.0, 12.5),
         psa_ng_ml=psa_ng_ml,
         psa_density_ng_ml_ml=psa_ng_ml and psa_ng_ml / 24,
