@@ -7,6 +7,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.prediction.findings import Lesion
 from ProstateCADLib.segmentation.measurements import GlandMeasurements
+from ProstateCADLib.study.source import DicomSource
 from ProstateCADLib.study.study import Choice
 
 
@@ -54,3 +55,5 @@ class Analysis:
     """Aligned to the T2W, in 1e-6 mm²/s."""
     high_b: sitk.Image
     """Aligned to the T2W."""
+    source: DicomSource | None = None
+    """For DICOM input: the patient, the study and the T2W's instances."""

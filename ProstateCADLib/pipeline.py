@@ -85,13 +85,15 @@ def analyze(
         psa_density_ng_ml_ml=None if psa_ng_ml is None else gland.psa_density_ng_ml2(psa_ng_ml),
         age_years=age_years,
         choices={role: choice for role, choice in study.choices.items() if role != "hbv" or uses_hbv(study)},
-        quality=(*warnings, *study.warnings, *_field_warnings(study, detector.model), *acquisition_warnings(study)),
+        quality=(*warnings, *study.warnings, *_source_warnings(study, detector.model), *acquisition_warnings(study)),
         models={"zones": outline.source, "detector": detector.model.label},
         timings_s=timings_s,
         synthetic=study.synthetic,
     )
     progress(1, "Done")
-    return Analysis(summary, outline.labels, found.probability, found.lesion_labels, t2w, images.adc, images.high_b)
+    return Analysis(
+        summary, outline.labels, found.probability, found.lesion_labels, t2w, images.adc, images.high_b, study.source
+    )
 
 
 def _check_clinical(psa_ng_ml: float | None, age_years: float | None) -> None:
@@ -99,6 +101,12 @@ def _check_clinical(psa_ng_ml: float | None, age_years: float | None) -> None:
         raise InputError(f"A PSA of {psa_ng_ml:g} is not possible. Give it in ng/mL, or leave it out.")
     if age_years is not None and not 0 < age_years <= OLDEST_YEARS:
         raise InputError(f"An age of {age_years:g} is not possible. Give it in years, or leave it out.")
+
+
+def _source_warnings(study: Study, model: Model) -> Iterator[str]:
+    yield from _field_warnings(study, model)
+    if study.source and not study.source.can_be_cited:
+        yield "The T2W's study or instance UIDs are missing or damaged, so there are no DICOM results."
 
 
 def _field_warnings(study: Study, model: Model) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
 from ProstateCADLib.study.roles import ROLES
 from ProstateCADLib.study.series import Kind, Series, Volume, join_labels
+from ProstateCADLib.study.source import DicomSource
 from ProstateCADLib.study.study import Choice
 
 CHOSEN_BY_USER = "chosen by the user"
@@ -46,6 +47,10 @@ class Pick:
     @property
     def choice(self) -> Choice:
         return Choice(tuple(dict.fromkeys(series.key for series in self.series)), self.label, self.reason)
+
+    def source(self) -> DicomSource | None:
+        series, volume = self.members[0]
+        return volume.source(series) if volume.source else None
 
     def image(self, *, comparable: bool = False) -> sitk.Image:
         """The one volume; of several, their geometric mean, which turns gradient directions into the trace."""

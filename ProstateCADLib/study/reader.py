@@ -19,7 +19,7 @@ from ProstateCADLib.study.limits import MAX_STUDY_VOXELS, check_limit
 from ProstateCADLib.study.picks import Pick
 from ProstateCADLib.study.roles import BIPARAMETRIC, ROLES
 from ProstateCADLib.study.selection import Selection, select
-from ProstateCADLib.study.series import Volume
+from ProstateCADLib.study.series import Grid, Volume
 from ProstateCADLib.study.study import Dce, FlipAngles, Study
 
 
@@ -75,6 +75,7 @@ def load_selection(selection: Selection, progress: Progress = silent) -> Study:
         choices={role: pick.choice for role, pick in picks.items()},
         acquisitions={role: pick.first.protocol.acquisition for role, pick in picks.items()},
         warnings=selection.warnings,
+        source=picks["t2w"].source() if "t2w" in picks else None,
     )
     if dce := picks.get("dce"):
         phases = tuple(decode("dce", Pick((member,), "")) for member in dce.members)
@@ -130,6 +131,8 @@ def assemble_study(study: Study) -> Study:
         echoes=clean_all("echoes", study.echoes),
         vfa=study.vfa and replace(study.vfa, by_angle_deg=clean_all("vfa", study.vfa.by_angle_deg)),
     )
+    if study.source and not (study.t2w is not None and study.source.grid.matches(Grid.of(study.t2w))):
+        cleaned = replace(cleaned, source=None)  # the T2W was exchanged, and is no longer those instances
     _check_signal_falls(cleaned.dwi, name("dwi"))
     if study.adc is not None:
         adc = scale_adc(clean("adc", study.adc), cleaned.dwi, name("adc"))

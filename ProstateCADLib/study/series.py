@@ -10,6 +10,7 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
 from ProstateCADLib.study.limits import MAX_VOLUME_VOXELS, check_limit
+from ProstateCADLib.study.source import DicomSource
 from ProstateCADLib.study.study import Acquisition
 
 
@@ -103,6 +104,8 @@ class Volume:
     """Acquisition time, time from the start of the series, and image time: vendors keep DCE timing in any one."""
     signal_scale: Array | float = 1.0
     """Undoes the scaling that Philips gives each image, so that volumes can be compared. By slice, or for all."""
+    source: Callable[["Series"], DicomSource] | None = None
+    """Reads whose it is, and which DICOM instances it consists of."""
 
 
 @dataclass(frozen=True)

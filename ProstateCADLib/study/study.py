@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.study.source import DicomSource
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class Study:
     """True for the generated phantom."""
     adc_stored_unit: str | None = None
     """The unit that the ADC map came in, such as "1e-3 mm²/s"."""
+    source: DicomSource | None = None
+    """Of a T2W that was read from DICOM."""
 
     @contextmanager
     def explaining_refusals(self) -> Iterator[None]:

@@ -29,7 +29,7 @@ _STANDARD = """
     ImagePositionPatient ImageOrientationPatient TemporalPositionIdentifier TemporalPositionIndex TemporalResolution
     ImageComments SamplesPerPixel NumberOfFrames Rows Columns PixelSpacing BitsAllocated BitsStored
     PixelRepresentation RescaleIntercept RescaleSlope RealWorldValueIntercept RealWorldValueSlope
-    SpacingBetweenSlices ImagesInAcquisition AcquisitionNumber
+    SpacingBetweenSlices ImagesInAcquisition AcquisitionNumber SOPClassUID FrameOfReferenceUID LossyImageCompression
 """
 _PRIVATE = {
     0x0019100C: ("SiemensBValue", "IS"),

@@ -16,6 +16,7 @@ from ProstateCADLib.study.files import DamagedFile, StudyFile, damaged
 from ProstateCADLib.study.kinds import flavour
 from ProstateCADLib.study.limits import MAX_FRAMES, MAX_SERIES, check_limit
 from ProstateCADLib.study.series import Kind, Series
+from ProstateCADLib.study.source import MANUFACTURER
 
 _DAY_S = 86_400
 _IMAGE_MODALITIES = ("MR", "OT", "")
@@ -53,7 +54,12 @@ def scan_dicom(files: list[StudyFile], progress: Progress) -> tuple[list[Series]
 
 
 def _is_image(header: Header) -> bool:
-    return "Rows" in header.elements or "MR Image" in UID(header.elements.text("MediaStorageSOPClassUID")).name
+    has_pixels = "Rows" in header.elements or "MR Image" in UID(header.elements.text("MediaStorageSOPClassUID")).name
+    return has_pixels and not _is_ours(header.elements)
+
+
+def _is_ours(elements: Elements) -> bool:
+    return elements.text("Manufacturer") == MANUFACTURER
 
 
 def _is_scanner_image(elements: Elements) -> bool:
@@ -113,6 +119,7 @@ def _read_series(headers: list[Header], frames_of: dict[int, list[Frame]]) -> li
     if not parts:
         modality = elements.text("Modality")
         evidence = "no position or colour images" if modality in _IMAGE_MODALITIES else f"modality {modality}"
+        evidence = "a result of ProstateCAD" if _is_ours(elements) else evidence
         return [replace(series, kind=Kind.OTHER, evidence=evidence, fault=fault)]
     check_limit(series.label, len(parts), MAX_SERIES, "different planes or sizes")
     stacks = [stack_frames(replace(series, protocol=read_protocol(frames[0])), frames) for frames in parts]

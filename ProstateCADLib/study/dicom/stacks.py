@@ -11,6 +11,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
 from ProstateCADLib.study.dicom import vendors
 from ProstateCADLib.study.dicom.frames import Frame
+from ProstateCADLib.study.dicom.identity import read_source
 from ProstateCADLib.study.dicom.pixels import FrameDecoder
 from ProstateCADLib.study.series import Grid, Series, Volume
 
@@ -185,4 +186,5 @@ def _volume(frames: Sequence[Frame], decoder: FrameDecoder) -> Volume:
         flip_angle_deg=frames[0].flip_angle_deg or None,
         clocks_s=tuple(None if None in times else min(times) for times in clocks),
         signal_scale=1.0 if None in scales else np.array(scales),
+        source=partial(read_source, frames=frames),
     )

@@ -1,0 +1,48 @@
+"""What results need of a DICOM T2W to join its study, and how they are told from input afterwards."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydicom import Dataset
+
+    from ProstateCADLib.study.series import Grid
+
+MANUFACTURER = "ProstateCAD"
+"""Every DICOM object that we write states it."""
+
+
+@dataclass(frozen=True)
+class SourceSlice:
+    sop_class_uid: str
+    sop_instance_uid: str
+    frame: int | None
+    """Counted from 1, in an enhanced file."""
+    image_number: int | None
+    """As a viewer shows it: the frame, or else the instance number."""
+
+
+@dataclass(frozen=True)
+class DicomSource:
+    """It holds patient detail: keep it out of logs and stored results."""
+
+    identity: "Dataset" = field(repr=False)
+    """The patient and study elements, with their character set."""
+    series_uid: str
+    series_number: int | None
+    frame_of_reference_uid: str
+    """May be empty."""
+    is_lossy: bool
+    grid: "Grid"
+    slices: tuple[SourceSlice, ...]
+    """In the order of the grid."""
+
+    @property
+    def can_be_cited(self) -> bool:
+        """Some de-identifiers remove the UIDs that results refer to."""
+        has_instances = all(one.sop_class_uid and one.sop_instance_uid for one in self.slices)
+        return has_instances and bool(self.identity.get("StudyInstanceUID"))
+
+
+def is_own_output(dataset: "Dataset") -> bool:
+    return bool(dataset.get("Manufacturer") == MANUFACTURER)
