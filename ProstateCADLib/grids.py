@@ -97,6 +97,15 @@ def resample_known(image: sitk.Image, grid: sitk.Image, transform: sitk.Transfor
     return image_like(np.divide(values, known, out=np.zeros_like(values), where=known > 0.5), grid)
 
 
+def resample_finite(image: sitk.Image, grid: sitk.Image, transform: sitk.Transform | None = None) -> sitk.Image:
+    """Resample a map in which NaN means missing. It stays so where most of the neighbourhood is."""
+    values = to_array(image).astype(np.float32)
+    known = np.isfinite(values)
+    terms = np.where(known, values, 0), known.astype(np.float32)
+    total, weight = (to_array(resample(image_like(term, image), grid, transform)) for term in terms)
+    return image_like(total / np.where(weight >= 0.5, weight, np.nan), grid)
+
+
 def resample_labels(labels: sitk.Image, grid: sitk.Image, transform: sitk.Transform | None = None) -> sitk.Image:
     return resample(labels, grid, transform, interpolator=sitk.sitkNearestNeighbor)
 

@@ -14,7 +14,7 @@ from ProstateCADLib.features.regions import RegionFeatures, region_features
 from ProstateCADLib.features.settings import RadiomicsSettings
 from ProstateCADLib.features.texture.classes import CLASSES
 from ProstateCADLib.features.voxels import VoxelFeatures, empty_table, voxel_features
-from ProstateCADLib.grids import bounding_box, image_like, in_lps_order, resample, resample_labels, to_array
+from ProstateCADLib.grids import bounding_box, image_like, in_lps_order, resample_finite, resample_labels, to_array
 from ProstateCADLib.progress import Progress, portion, silent
 
 LENG_IMAGES = ("t2w", "adc", "high_b")
@@ -48,7 +48,7 @@ def leng_voxel_features(
     radiomic = [full_names(*planned) for planned in without_shape(plan_features(settings)).items()]
     every = [f"{role}_{name}" for role in LENG_IMAGES for group in radiomic for name in group]
     names = list(dict.fromkeys(names)) or every + [f"qmri_{role}" for role in LENG_MAPS if role in images]
-    by_role = {role: [n.removeprefix(f"{role}_") for n in names if n.startswith(f"{role}_")] for role in LENG_IMAGES}
+    by_role = {role: _of_image(role, names) for role in LENG_IMAGES}
     maps = [role for role in LENG_MAPS if f"qmri_{role}" in names]
     _require(images, [role for role in LENG_IMAGES if by_role[role]] + maps)
     made = {f"qmri_{role}" for role in maps}
@@ -80,10 +80,14 @@ def leng_region_features(
     regions: sitk.Image,
     settings: RadiomicsSettings = LENG_SETTINGS,
     *,
+    names: Sequence[str] = (),
     per_slice: bool = True,
     progress: Progress = silent,
 ) -> list[RegionFeatures]:
-    """Leng's 588 for each slice of each label: 10 of 2D shape and 186 of texture, for each of the three images."""
+    """Leng's 588 for each slice of each label: 10 of 2D shape and 186 of texture, for each of the three images.
+
+    With `names`, only those are measured.
+    """
     _require(images, LENG_IMAGES)
     if not settings.features:  # Leng's count includes one that pyradiomics has since made optional
         shape = ["shape2D", "shape2D_SphericalDisproportion"] if per_slice else ["shape"]
@@ -91,7 +95,11 @@ def leng_region_features(
     rows: dict[tuple[int, int | None], RegionFeatures] = {}
     for done, role in enumerate(LENG_IMAGES):
         part = portion(progress, done / 3, (done + 1) / 3)
-        for row in region_features(on_t2w(images, role), regions, settings, per_slice=per_slice, progress=part):
+        wanted = _of_image(role, names)
+        if names and not wanted:
+            continue
+        own = replace(settings, features=wanted) if names else settings
+        for row in region_features(on_t2w(images, role), regions, own, per_slice=per_slice, progress=part):
             key = row.label, row.slice_index
             so_far = rows.get(key) or RegionFeatures(*key, {}, ())
             values = {**so_far.values, **{f"{role}_{name}": value for name, value in row.values.items()}}
@@ -131,13 +139,11 @@ def with_missing_as_nan(role: str, image: sitk.Image) -> sitk.Image:
 
 
 def on_t2w(images: Mapping[str, sitk.Image], role: str) -> sitk.Image:
-    """Interpolated from the voxels that have a value, and NaN where most of the neighbourhood has none."""
-    image, grid = images[role], images["t2w"]
-    values = to_array(with_missing_as_nan(role, image))
-    known = np.isfinite(values)
-    terms = np.where(known, values, 0), known.astype(np.float32)
-    total, weight = (to_array(resample(image_like(term, image), grid)) for term in terms)
-    return image_like(total / np.where(weight >= 0.5, weight, np.nan), grid)
+    return resample_finite(with_missing_as_nan(role, images[role]), images["t2w"])
+
+
+def _of_image(role: str, names: Sequence[str]) -> list[str]:
+    return [name.removeprefix(f"{role}_") for name in names if name.startswith(f"{role}_")]
 
 
 def _require(images: Mapping[str, sitk.Image], roles: Sequence[str]) -> None:

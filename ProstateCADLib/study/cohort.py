@@ -11,6 +11,7 @@ from ProstateCADLib.tables import Table, name_key, read_table
 
 TABLE_NAMES = ("cases.csv", "cases.tsv", "cases.xlsx")
 LABEL_ENDINGS = (".nii.gz", ".nii", ".seg.nrrd", ".nrrd", ".mha")
+ALIASES = {"case": ("case id",), "patient": ("patient id",), "isup": ("isup grade", "grade group")}
 UNGRADED = 9
 """In a `lesions` label, a lesion that only a reader has seen. Other values are ISUP grade groups."""
 HELD_OUT_BY_SPLIT = {
@@ -20,9 +21,19 @@ HELD_OUT_BY_SPLIT = {
 
 
 @dataclass(frozen=True)
+class Point:
+    """A biopsied finding that was never outlined."""
+
+    position_lps_mm: tuple[float, float, float]
+    grade: int
+    """The ISUP grade group; 0 if it is benign."""
+
+
+@dataclass(frozen=True)
 class Case:
     name: str
     folder: Path
+    """The STUDY: a folder, or a zip, which has no labels beside its images."""
     patient: str
     """Cases of one patient are never split between training and testing."""
     isup: int | None = None
@@ -32,9 +43,18 @@ class Case:
     disputed: bool = False
     """Its lesion labels are in doubt, so detectors neither learn from it nor are scored on it."""
     overrides: Mapping[str, str] = field(default_factory=dict)
+    field_strength_t: float | None = None
+    """For files that do not state it."""
+    labels: Mapping[str, Path] | None = None
+    """By kind, for a data set that keeps them elsewhere or under other names."""
+    mask_grade: int | None = None
+    """Set if `lesions` is a plain mask: the value that its lesions stand for."""
+    points: tuple[Point, ...] | None = None
 
     def label_file(self, kind: str) -> Path | None:
         """The case's `zones`, `gland` or `lesions`, if it has them."""
+        if self.labels is not None or self.folder.is_file():
+            return (self.labels or {}).get(kind)
         names = [kind + ending for ending in LABEL_ENDINGS]
         found = sorted(file for file in self.folder.iterdir() if file.name.lower() in names)
         if len(found) > 1:
@@ -43,21 +63,22 @@ class Case:
 
 
 def read_cohort(path: Path | str) -> list[Case]:
-    """The cases in order of name. Where there is a table of cases, it must list every folder and no other."""
+    """The cases in order of name. Where there is a table of cases, it must list every study and no other."""
     path = Path(path)
     if not path.is_dir():
         raise InputError(f"{path} is not a folder. Give a folder that holds one folder for each study.")
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "__MACOSX")))
-    folders = {entry.name: entry for entry in entries if entry.is_dir()}
+    zips = {entry.stem: entry for entry in entries if entry.suffix.lower() == ".zip" and entry.is_file()}
+    # A zip beside a folder of its name has been unpacked.
+    folders = dict(sorted((zips | {entry.name: entry for entry in entries if entry.is_dir()}).items()))
     if not folders:
-        raise InputError(f"{path} holds no studies. Give a folder that holds one folder for each study.")
+        raise InputError(f"{path} holds no studies. Give a folder that holds one folder or zip for each study.")
     tables = [entry for entry in entries if entry.name.lower() in TABLE_NAMES]
     if len(tables) > 1:
         raise InputError(f"{path} has both {tables[0].name} and {tables[1].name}. Keep only one.")
     if not tables:
         return [Case(name, folder, name) for name, folder in folders.items()]
-    aliases = {"case": ("case id",), "patient": ("patient id",), "isup": ("isup grade", "grade group")}
-    return sorted(_listed_cases(read_table(tables[0], ["case"], aliases=aliases), folders), key=lambda case: case.name)
+    return sorted(_listed_cases(read_table(tables[0], ["case"], aliases=ALIASES), folders), key=lambda case: case.name)
 
 
 def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
@@ -70,6 +91,7 @@ def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
     names = folder_names(table, folders)
     patients, splits = texts("patient"), [name_key(split) for split in texts("split")]
     grades, psa, ages = numbers("isup"), numbers("psa"), numbers("age")
+    fields_t = numbers("field_strength")
     marked = [bool(cell) for cell in texts("disputed")]
     flags = iter(table.where(marked).flags("disputed") if any(marked) else ())
     overrides = {role: texts(role) for role in ROLES}
@@ -85,7 +107,8 @@ def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
             raise table.error(row, "split", "differs from this patient's other case. Keep a patient on one side.")
         chosen = {role: column[row] for role, column in overrides.items() if column[row]}
         isup, disputed = None if grade is None else int(grade), marked[row] and next(flags)
-        cases.append(Case(name, folders[name], patient, isup, psa[row], ages[row], held_out, disputed, chosen))
+        clinical = isup, psa[row], ages[row]
+        cases.append(Case(name, folders[name], patient, *clinical, held_out, disputed, chosen, fields_t[row]))
     return cases
 
 
@@ -95,7 +118,7 @@ def folder_names(table: Table, folders: Mapping[str, Path]) -> list[str]:
         loose.setdefault(_loosely(name), []).append(name)
     names: dict[str, None] = {}
     for row, cell in enumerate(table.text("case")):
-        matches = [cell] if cell in folders else loose.get(_loosely(cell), [])
+        matches = [cell] if cell in folders else loose.get(_loosely(cell).removesuffix(".zip"), [])
         if len(matches) != 1:
             raise table.error(row, "case", "is not the name of a folder in the cohort. Correct or remove the row.")
         if matches[0] in names:
