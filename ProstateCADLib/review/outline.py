@@ -1,11 +1,13 @@
 """A lesion's voxels in a form that is small, cannot change, and is stored as plain numbers."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 
-from ProstateCADLib.grids import Array, image_like, resample_labels, to_array
+from ProstateCADLib.grids import Array, bounding_box, image_like, positions_lps, resample_labels, to_array
 
 
 @dataclass(frozen=True)
@@ -21,13 +23,33 @@ class Grid:
     def of(cls, image: sitk.Image) -> "Grid":
         return cls(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
 
-    def image(self) -> sitk.Image:
-        """All zeros."""
-        image = sitk.Image(self.size, sitk.sitkUInt8)
+    def image(self, corner_zyx: ArrayLike = (0, 0, 0), shape_zyx: ArrayLike | None = None) -> sitk.Image:
+        """All zeros, on the whole grid or a part of it."""
+        image = sitk.Image(self.size if shape_zyx is None else np.asarray(shape_zyx)[::-1].tolist(), sitk.sitkUInt8)
         image.SetSpacing(self.spacing_mm)
-        image.SetOrigin(self.origin_lps_mm)
         image.SetDirection(self.direction)
+        image.SetOrigin(self.positions(corner_zyx).tolist())
         return image
+
+    @property
+    def axes_lps(self) -> Array:
+        """The columns are the unit vectors of x, y and z."""
+        return np.reshape(self.direction, (3, 3))
+
+    def positions(self, indices_zyx: ArrayLike) -> Array:
+        return np.asarray(np.asarray(indices_zyx)[..., ::-1] * self.spacing_mm @ self.axes_lps.T + self.origin_lps_mm)
+
+    def indices(self, positions_lps_mm: ArrayLike) -> Array:
+        """Fractional, as (z, y, x)."""
+        return np.asarray(np.subtract(positions_lps_mm, self.origin_lps_mm) @ self.axes_lps / self.spacing_mm)[
+            ..., ::-1
+        ]
+
+    def part_around(self, positions_lps_mm: ArrayLike) -> tuple[Array, Array]:
+        """The corner and shape of the part that holds these points, as far as the grid reaches."""
+        indices, last = self.indices(positions_lps_mm), np.array(self.size[::-1]) - 1
+        low, high = np.floor(indices.min(axis=0)).clip(0, last), np.ceil(indices.max(axis=0)).clip(0, last)
+        return low.astype(int), (high - low + 1).astype(int)
 
 
 @dataclass(frozen=True)
@@ -48,17 +70,17 @@ class Outline:
     @classmethod
     def of_mask(cls, mask: sitk.Image, grid: Grid) -> "Outline":
         """`mask` may lie on any grid."""
-        flat = np.flatnonzero(to_array(resample_labels(mask, grid.image())) != 0)
-        return cls.of_indices(np.column_stack(np.unravel_index(flat, grid.size[::-1])), grid)
+        faces = [(axis.start - 0.5, axis.stop - 0.5) for axis in bounding_box(sitk.GetArrayViewFromImage(mask))]
+        corner, shape = grid.part_around(positions_lps(mask, np.array(list(itertools.product(*faces)))))
+        return cls.of_indices(np.argwhere(to_array(resample_labels(mask, grid.image(corner, shape)))) + corner, grid)
 
     def __len__(self) -> int:
         return sum(self.lengths)
 
     def flat(self) -> Array:
         lengths = np.array(self.lengths, int)
-        return np.asarray(np.repeat(np.array(self.starts, int) - np.cumsum(lengths) + lengths, lengths)) + np.arange(
-            len(self)
-        )
+        offsets = np.array(self.starts, int) - np.cumsum(lengths) + lengths
+        return np.asarray(np.repeat(offsets, lengths) + np.arange(len(self)))
 
     def indices(self, grid: Grid) -> Array:
         """Shaped (n, 3), as (z, y, x)."""
@@ -66,6 +88,13 @@ class Outline:
 
     def mask(self, grid: Grid) -> sitk.Image:
         return paint([(self, 1)], grid)
+
+    def cropped_mask(self, grid: Grid) -> sitk.Image:
+        """Only the part of the grid that holds it."""
+        indices = self.indices(grid)
+        corner, voxels = indices.min(axis=0), np.zeros(np.ptp(indices, axis=0) + 1, np.uint8)
+        voxels[tuple((indices - corner).T)] = 1
+        return image_like(voxels, grid.image(corner, voxels.shape))
 
 
 def paint(outlines: list[tuple[Outline, int]], grid: Grid) -> sitk.Image:

@@ -62,6 +62,8 @@ def _converted(kind: Any, value: Any) -> Any:
     if origin in (Union, UnionType):  # always "something or None"
         return None if value is None else _converted(arguments[0], value)
     if origin is tuple and isinstance(value, list | tuple):
+        if arguments == (int, ...) and set(map(type, value)) <= {int}:  # outlines are long
+            return tuple(value)
         kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
         return tuple(_converted(*pair) for pair in zip(kinds, value, strict=True))
     if isinstance(kind, type) and is_dataclass(kind):

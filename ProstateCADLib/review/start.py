@@ -1,19 +1,27 @@
-"""The review with which a reader begins."""
+"""The review with which a reader begins, or carries on."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
+import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.analysis import Analysis
-from ProstateCADLib.grids import to_array
+from ProstateCADLib.grids import same_grid
 from ProstateCADLib.prediction.findings import Lesion
+from ProstateCADLib.review.edits import next_number
 from ProstateCADLib.review.model import Finding, Mark, Review
 from ProstateCADLib.review.outline import Grid, Outline
+from ProstateCADLib.review.shapes import box_of, pair_up, vector
+
+Marked = TypeVar("Marked", Mark, Finding)
 
 
 def fingerprint(t2w: sitk.Image) -> str:
     """The same for the same voxels in any number type, wherever they lie. Nothing of a patient can be read from it."""
-    return hashlib.sha256(to_array(t2w).astype("<f4").tobytes()).hexdigest()[:32]
+    return hashlib.sha256(np.ascontiguousarray(sitk.GetArrayViewFromImage(t2w), "<f4").data).hexdigest()[:32]
 
 
 def blank_review(t2w: sitk.Image) -> Review:
@@ -23,14 +31,66 @@ def blank_review(t2w: sitk.Image) -> Review:
 
 def start_review(analysis: Analysis) -> Review:
     """Every lesion of the model, awaiting the reader's decision."""
-    grid = Grid.of(analysis.t2w)
-    marks = model_marks(analysis.summary.lesions, analysis.lesion_labels, grid)
-    return Review(grid, fingerprint(analysis.t2w), pending_findings(marks))
+    review = blank_review(analysis.t2w)
+    return take_up(review, model_marks(analysis.summary.lesions, analysis.lesion_labels, review.grid))
 
 
-def model_marks(lesions: tuple[Lesion, ...], labels: sitk.Image, grid: Grid) -> tuple[Mark, ...]:
-    return tuple(Mark(lesion, Outline.of_mask(labels == number, grid)) for number, lesion in enumerate(lesions, 1))
+def model_marks(lesions: Sequence[Lesion], labels: sitk.Image, grid: Grid) -> dict[int, Mark]:
+    """By lesion number. One that has been erased from the labels is left out."""
+    outlines = {number: Outline.of_mask(labels == number, grid) for number in range(1, len(lesions) + 1)}
+    return {number: Mark(lesions[number - 1], outline) for number, outline in outlines.items() if outline}
 
 
-def pending_findings(marks: tuple[Mark, ...], first_number: int = 1) -> tuple[Finding, ...]:
-    return tuple(Finding(number, mark.lesion, mark.outline, mark) for number, mark in enumerate(marks, first_number))
+def take_up(review: Review, marks: dict[int, Mark]) -> Review:
+    """Bring in what the model now finds, and keep all of the reader's work.
+
+    A mark on a lesion that the reader has dealt with joins it. Other marks await a decision, and replace the earlier
+    ones that the reader never touched.
+    """
+    known = {finding.original.outline for finding in review.findings if finding.original}
+    current = {mark.outline for mark in marks.values()}
+    kept = [
+        finding
+        for finding in review.findings
+        if not finding.original
+        or finding.original.outline in current
+        or finding != _pending(finding.number, finding.original, review.grid)
+    ]
+    new = {number: mark for number, mark in marks.items() if mark.outline not in known}
+    # A rejection holds for the very outline that was rejected, and for no other.
+    hosts = [
+        place
+        for place, finding in enumerate(kept)
+        if finding.decision != "rejected" and not (finding.original and finding.original.outline in current)
+    ]
+    numbers, outlines = list(new), [mark.outline for mark in new.values()]
+    for i, j in pair_up([kept[place].outline for place in hosts], outlines, review.grid, near_mm=1).items():
+        host, mark = kept[hosts[i]], new.pop(numbers[j])
+        kept[hosts[i]] = replace(host, original=mark, lesion=replace(host.lesion, score=mark.lesion.score))
+    for number, mark in new.items():
+        taken = any(finding.number == number for finding in kept)
+        kept.append(_pending(next_number(tuple(kept)) if taken else number, mark, review.grid))
+    review = replace(review, findings=tuple(sorted(kept, key=lambda finding: finding.number)))
+    return replace(review, confirmed_by="", confirmed_at="") if new else review
+
+
+def relocated(review: Review, t2w: sitk.Image) -> Review:
+    """The review of the same voxels at another place, as after a change of their parent transform."""
+    old, new = review.grid, Grid.of(t2w)
+    if same_grid(old.image(), t2w):
+        return review
+
+    def moved(marked: Marked) -> Marked:
+        centre = vector(new.positions(old.indices(marked.lesion.centre_lps_mm)))
+        return replace(marked, lesion=replace(marked.lesion, centre_lps_mm=centre, box=box_of(marked.outline, new)))
+
+    findings = []
+    for finding in review.findings:
+        key = finding.key_image
+        key = key and replace(key, position_lps_mm=vector(new.positions(old.indices(key.position_lps_mm))))
+        findings.append(replace(moved(finding), original=finding.original and moved(finding.original), key_image=key))
+    return replace(review, grid=new, findings=tuple(findings))
+
+
+def _pending(number: int, mark: Mark, grid: Grid) -> Finding:
+    return Finding(number, replace(mark.lesion, box=mark.lesion.box or box_of(mark.outline, grid)), mark.outline, mark)

@@ -33,7 +33,7 @@ def sound(review: Review, name: str) -> Review:
     voxels, numbers = math.prod(review.grid.size), [finding.number for finding in review.findings]
     for mark in (*marks, *(review.prior.lesions if review.prior else ())):
         starts, lengths = mark.outline.starts, mark.outline.lengths
-        fits = len(starts) == len(lengths) and all(
+        fits = len(starts) == len(lengths) > 0 and all(
             0 <= start < start + length <= end
             for start, length, end in zip(starts, lengths, (*starts[1:], voxels), strict=False)
         )
