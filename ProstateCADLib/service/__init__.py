@@ -1,0 +1,1 @@
+"""Unattended work: batch runs and the DICOM node."""

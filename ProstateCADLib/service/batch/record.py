@@ -1,0 +1,110 @@
+"""batch.json: what a case's results were made from, and which files they are."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.outputs import new_file
+from ProstateCADLib.service.batch.case import LesionFeatures
+from ProstateCADLib.service.digests import digest, file_digest, files_under
+from ProstateCADLib.study.cohort import Case
+from ProstateCADLib.study.files import _walk as walk_files
+
+FILE_NAME = "batch.json"
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Digests of all that decides a result, apart from the images."""
+
+    software: str
+    models: str
+    options: str
+    features: str
+    """Empty if none were asked for."""
+
+    def covers(self, wanted: "Recipe") -> bool:
+        return self == replace(wanted, features=wanted.features or self.features)
+
+
+@dataclass(frozen=True)
+class Record:
+    recipe: Recipe
+    input_stamp: str
+    input_content: str
+    sizes: Mapping[str, int]
+    digests: Mapping[str, str]
+    lesion_features: LesionFeatures
+
+    def save(self, folder: Path) -> None:
+        with new_file(folder / FILE_NAME, overwrite=True) as draft:
+            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1) + "\n", "utf-8")
+
+
+def read_record(folder: Path) -> Record | None:
+    """None for a folder that no batch wrote, or whose record is damaged."""
+    try:
+        stored = json.loads((folder / FILE_NAME).read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{folder} was written by a later ProstateCAD. Update, or choose another output.")
+        stored["recipe"] = Recipe(**stored["recipe"])
+        return Record(**{entry.name: stored[entry.name] for entry in fields(Record)})
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def result_files(folder: Path) -> dict[str, Path]:
+    return {name: file for name, file in files_under(folder).items() if name != FILE_NAME}
+
+
+def input_stamp(case: Case) -> str:
+    """Quick to take, and changed by any write to the case's files, even one that keeps the size and the date."""
+    found = {name: file.stat() for name, file in _input_files(case).items()}
+    return digest({name: (one.st_size, one.st_mtime_ns, one.st_ctime_ns) for name, one in found.items()})
+
+
+def input_content(case: Case) -> str:
+    return digest({name: file_digest(file) for name, file in _input_files(case).items()})
+
+
+def is_current(folder: Path, case: Case, wanted: Recipe) -> bool:
+    """Whether the results are all there, and analysing the case again would give the same."""
+    record = read_record(folder)
+    if record is None or not record.recipe.covers(wanted) or not _is_whole(folder, record):
+        return False
+    try:
+        if (stamp := input_stamp(case)) == record.input_stamp:
+            return True
+        if input_content(case) != record.input_content:
+            return False
+    except (OSError, InputError):  # the analysis will say why
+        return False
+    replace(record, input_stamp=stamp).save(folder)  # the study was only copied or touched
+    return True
+
+
+def is_untouched(folder: Path) -> bool:
+    """Whether the folder holds nothing but what a batch wrote, so that replacing it loses nobody's work."""
+    record = read_record(folder)
+    files = result_files(folder).items()
+    return record is not None and all(record.digests.get(name) == file_digest(file) for name, file in files)
+
+
+def _is_whole(folder: Path, record: Record) -> bool:
+    sizes = {name: file.stat().st_size for name, file in result_files(folder).items()}
+    if sizes.keys() - record.sizes.keys():  # a reader has worked here, and may have written the report anew
+        return all((folder / name.partition("/")[0]).exists() for name in record.sizes)
+    return sizes == record.sizes
+
+
+def _input_files(case: Case) -> dict[str, Path]:
+    if case.folder.is_dir():
+        files = {file.name: Path(str(file.path)) for file in walk_files(case.folder)}
+    else:
+        files = {"": case.folder}
+    # An override may name a volume outside the study.
+    named = (name.strip() for text in case.overrides.values() for name in (text, *text.split(",")))
+    return files | {f"/{name}": Path(name) for name in named if Path(name).is_file()}

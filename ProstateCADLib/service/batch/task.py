@@ -1,0 +1,54 @@
+"""One case as it travels to a worker, and what comes back: nothing, or why it failed."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from ProstateCADLib.errors import Cancelled, InputError, ProstateCADError
+from ProstateCADLib.service.batch.case import Analyser, Options
+from ProstateCADLib.service.batch.record import Recipe, Record, input_content, input_stamp, result_files
+from ProstateCADLib.service.digests import file_digest
+from ProstateCADLib.study.cohort import Case
+from ProstateCADLib.study.files import printable
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    is_bad_input: bool = False
+
+
+class WorkerLost(Exception):
+    """The worker died or ran out of memory, which may have been the doing of the cases beside it."""
+
+
+@dataclass(frozen=True)
+class Task:
+    case: Case
+    options: Options
+    recipe: Recipe
+    draft: Path
+    """Only the parent moves it among the results, so a worker that was given up on cannot disturb them."""
+    analyser: Analyser
+
+    def run(self) -> Failure | None:
+        shutil.rmtree(self.draft, ignore_errors=True)  # that of a worker that died
+        try:
+            # Taken first, so that a study that changes meanwhile is out of date at the next run.
+            stamp, content = input_stamp(self.case), input_content(self.case)
+            features = self.analyser(self.case, self.options, self.draft, self._check_wanted)
+            files = result_files(self.draft)
+            sizes = {name: file.stat().st_size for name, file in files.items()}
+            digests = {name: file_digest(file) for name, file in files.items()}
+            Record(self.recipe, stamp, content, sizes, digests, features).save(self.draft)
+        except MemoryError:
+            raise WorkerLost from None
+        except (ProstateCADError, OSError) as error:
+            return Failure(printable(str(error)), isinstance(error, InputError))
+        except Exception as error:  # a fault of ours in one case must not cost the others
+            return Failure(printable(f"Unexpected {type(error).__name__}: {error}"))
+        return None
+
+    def _check_wanted(self, fraction: float, message: str) -> None:
+        if not self.draft.parent.exists():
+            raise Cancelled("The batch was stopped.")
