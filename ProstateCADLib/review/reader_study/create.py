@@ -1,0 +1,117 @@
+"""From a labelled cohort to a folder that readers can be given, and its key."""
+
+import os
+import random
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from ProstateCADLib.analysis import Analysis
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
+from ProstateCADLib.grids import to_array
+from ProstateCADLib.outputs import check_free, new_file, new_folder
+from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.review.images import Images
+from ProstateCADLib.review.outline import Grid, Outline
+from ProstateCADLib.review.reader_study import folder as files
+from ProstateCADLib.review.reader_study.case_files import write_case
+from ProstateCADLib.review.reader_study.design import Plan, sittings
+from ProstateCADLib.review.records import write_record
+from ProstateCADLib.study.cohort import UNGRADED, Case
+from ProstateCADLib.study.masks import read_mask
+
+OLDEST_SHOWN_YEARS = 90
+"""A greater age is rare enough to point to a person."""
+
+
+def create_study(
+    cases: Sequence[Case],
+    folder: Path | str,
+    plan: Plan,
+    analyze: Callable[..., Analysis],
+    *,
+    key: Path | str | None = None,
+    progress: Progress = silent,
+) -> files.Key:
+    """`analyze` is `pipeline.analyze`, with any options bound. Disputed cases are left out.
+
+    It never overwrites: an earlier study's reads cannot be made again.
+    """
+    folder = Path(folder)
+    key_path = Path(key or files.key_beside(folder))
+    _check_places(folder, key_path)
+    plan = replace(plan, seed=secrets.randbits(48) if plan.seed is None else plan.seed)
+    assert plan.seed is not None
+    cases = [case for case in cases if not case.disputed]
+    # Work goes in the order of the codes, so that not even the files' times follow the cohort's order.
+    numbers = random.Random(plan.seed).sample(range(16**8), len(cases))
+    by_code = dict(sorted(zip((f"{number:08x}" for number in numbers), cases, strict=True)))
+    _check_before_work(plan, by_code)
+
+    with new_file(key_path) as key_draft, new_folder(folder) as draft:
+        keyed, failures = [], []
+        for done, (code, case) in enumerate(by_code.items()):
+            step = portion(progress, done / len(cases), (done + 1) / len(cases))
+            try:
+                analysis = analyze(case.folder, overrides=case.overrides, progress=step)
+                keyed.append(_truth(case, code, analysis))
+            except InputError as error:
+                failures.append(f"Case {case.name}: {error}")
+            else:
+                write_case(analysis, draft, code, with_model=plan.modes != ("unassisted",))
+        if failures:
+            raise InputError("\n".join(["Correct these cases, or mark them `disputed` in cases.csv.", *failures]))
+        sessions = sittings(plan, list(by_code), [case.positive for case in keyed], plan.seed)
+        schedules = tuple(files.Schedule(r.name, own) for r, own in zip(plan.readers, sessions, strict=True))
+        shown = tuple(_shown(code, case) for code, case in by_code.items())
+        card = files.Card(secrets.token_hex(8), plan.washout_days, schedules, shown)
+        write_record(card, draft / files.CARD_NAME, files.FORMAT_VERSION)
+        for reader in plan.readers:
+            files.StudyFolder(draft, card).reads_of(reader.name).mkdir(parents=True)
+        made = files.Key(card.identifier, plan, tuple(keyed))
+        write_record(made, key_draft, files.FORMAT_VERSION)
+        key_draft.chmod(0o600)
+    return made
+
+
+def _check_places(folder: Path, key: Path) -> None:
+    if key.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"The key {key} would lie in the readers' folder, and it holds the truth. Put it elsewhere.")
+    if os.path.lexists(key) or (folder.is_dir() and any(folder.iterdir())):
+        raise InputError(f"{key if os.path.lexists(key) else folder} already exists. Choose another output.")
+    check_free(folder, overwrite=False, folder=True)
+
+
+def _check_before_work(plan: Plan, by_code: dict[str, Case]) -> None:
+    for case in by_code.values():
+        if case.isup is None and case.label_file("lesions") is None:
+            raise InputError(f"Case {case.name} has no truth. Give it a lesions label, or an isup in cases.csv.")
+    grades = [case.isup for case in by_code.values() if case.isup is not None]
+    if len(grades) == len(by_code):
+        sittings(plan, list(by_code), [grade >= SIGNIFICANT_GRADE for grade in grades], plan.seed or 0)
+
+
+def _shown(code: str, case: Case) -> files.ShownCase:
+    age = None if case.age_years is None else float(min(int(case.age_years), OLDEST_SHOWN_YEARS))
+    return files.ShownCase(code, case.psa_ng_ml, age)
+
+
+def _truth(case: Case, code: str, analysis: Analysis) -> files.KeyedCase:
+    grid, file, lesions = Grid.of(analysis.t2w), case.label_file("lesions"), []
+    if file:
+        grades = to_array(read_mask(file, analysis.t2w))
+        if (grades == UNGRADED).any() or grades.max() > 5:
+            raise InputError("It has a lesion without a grade group. A reader study needs pathology as its truth.")
+        parts, count = ndimage.label(grades >= SIGNIFICANT_GRADE, np.ones((3, 3, 3)))
+        if case.isup is not None and bool(count) != (case.isup >= SIGNIFICANT_GRADE):
+            raise InputError(f"Its isup is {case.isup}, but the highest grade group drawn is {grades.max()}.")
+        for number in range(1, count + 1):
+            outline = Outline.of_indices(np.argwhere(parts == number), grid)
+            lesions.append(files.TrueLesion(outline, Images.of_analysis(analysis).measure(outline).zone))
+    positive = bool(lesions) or (case.isup or 0) >= SIGNIFICANT_GRADE
+    return files.KeyedCase(code, case.name, positive, grid, tuple(lesions), analysis.summary.quality)
