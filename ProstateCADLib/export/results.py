@@ -1,22 +1,88 @@
-"""The output folder of the main job."""
+"""The output folder of the main job, and the report by itself."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import SimpleITK as sitk
 
 from ProstateCADLib.analysis import Analysis
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.export.contents import Contents
+from ProstateCADLib.export.destination import DICOM_FOLDER, check_dicom_free, holds_foreign_dicom
 from ProstateCADLib.export.markups import boxes_to_json
+from ProstateCADLib.export.pdf.report import report_pdf
+from ProstateCADLib.export.reopen import find_source
 from ProstateCADLib.export.result_json import summary_to_json
-from ProstateCADLib.outputs import new_folder
+from ProstateCADLib.export.text import contents_to_text
+from ProstateCADLib.outputs import check_free, new_folder
+from ProstateCADLib.review.images import Images
+from ProstateCADLib.review.model import Review
+
+REPORT_NAMES = ("report.pdf", "report.txt", DICOM_FOLDER)
+_IMAGE_NAMES = ("zones", "probability", "lesions", "synthetic_t2w", "synthetic_adc", "synthetic_hbv")
+RESULT_NAMES = ("result.json", "boxes.mrk.json", *(f"{name}.nii.gz" for name in _IMAGE_NAMES), *REPORT_NAMES)
 
 
-def write_results(analysis: Analysis, folder: Path | str, *, overwrite: bool = False) -> None:
-    """For the phantom, which exists nowhere else, the images that went in are written too."""
-    images = {"zones": analysis.zones, "probability": analysis.probability, "lesions": analysis.lesion_labels}
-    if analysis.summary.synthetic:
-        images |= {"synthetic_t2w": analysis.t2w, "synthetic_adc": analysis.adc, "synthetic_hbv": analysis.high_b}
-    with new_folder(Path(folder), overwrite=overwrite) as draft:
-        for name, image in images.items():
+def write_results(
+    analysis: Analysis, folder: Path | str, *, overwrite: bool = False, review: Review | None = None
+) -> None:
+    """`review` goes into the report and the DICOM objects; the other files are the model's.
+
+    For the phantom, which exists nowhere else, the images that went in are written too.
+    """
+    images = [analysis.zones, analysis.probability, analysis.lesion_labels]
+    images += [analysis.t2w, analysis.adc, analysis.high_b] if analysis.summary.synthetic else []
+    contents = Contents.of(analysis, review)
+    with new_folder(Path(folder), overwrite=overwrite, earlier=_stale(contents, Path(folder), overwrite)) as draft:
+        for name, image in zip(_IMAGE_NAMES, images, strict=False):
             sitk.WriteImage(image, draft / f"{name}.nii.gz")
         (draft / "boxes.mrk.json").write_text(boxes_to_json(analysis.summary.lesions), encoding="utf-8")
         (draft / "result.json").write_text(summary_to_json(analysis.summary), encoding="utf-8")
+        _write_report(contents, draft)
+
+
+def write_report(
+    analysis: Analysis | Images,
+    folder: Path | str,
+    *,
+    review: Review | None = None,
+    study: Path | str | None = None,
+    overwrite: bool = False,
+) -> list[str]:
+    """The PDF, the text and, if the DICOM source is known, `dicom/`. Gives the names written.
+
+    An analysis from a saved scene has lost its source, which `study` gives back. For a reading without the model,
+    pass the review's Images in place of an analysis.
+    """
+    if isinstance(analysis, Analysis):
+        contents = Contents.of(analysis, review)
+    elif review:
+        contents = Contents(review, True, analysis)
+    else:
+        raise InputError("There is nothing to report. Analyse the study, or review it.")
+    if study is not None:
+        contents = replace(contents, source=find_source(Path(study), contents.t2w))
+    with new_folder(Path(folder), overwrite=overwrite, earlier=_stale(contents, Path(folder), overwrite)) as draft:
+        _write_report(contents, draft)
+        return [name for name in REPORT_NAMES if (draft / name).exists()]
+
+
+def _stale(contents: Contents, folder: Path, overwrite: bool) -> list[str]:
+    """Earlier DICOM results must go even if none replace them, or they would pass for this report's."""
+    check_free(folder, overwrite=overwrite, folder=True)
+    if _has_dicom(contents):
+        check_dicom_free(folder)
+    return [] if holds_foreign_dicom(folder) else [DICOM_FOLDER]
+
+
+def _has_dicom(contents: Contents) -> bool:
+    return bool(contents.source and contents.source.can_be_cited)
+
+
+def _write_report(contents: Contents, folder: Path) -> None:
+    (folder / "report.pdf").write_bytes(pdf := report_pdf(contents))
+    (folder / "report.txt").write_text(contents_to_text(contents), encoding="utf-8")
+    if _has_dicom(contents):
+        from ProstateCADLib.export.dicom.results import dicom_objects, write_dicom  # highdicom is slow to import
+
+        write_dicom(dicom_objects(contents, pdf), folder / DICOM_FOLDER)

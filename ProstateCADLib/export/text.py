@@ -1,22 +1,76 @@
-"""A Summary in a few lines, for a terminal."""
+"""Results as plain text."""
 
-from ProstateCADLib.analysis import Summary
+from collections.abc import Iterator
+
+from ProstateCADLib.analysis import Analysis, Summary
+from ProstateCADLib.export import wording
+from ProstateCADLib.export.contents import Contents, Region
 from ProstateCADLib.export.result_json import NOTICE
+from ProstateCADLib.export.slices import image_reference, key_position
+from ProstateCADLib.review.model import Review
 
 
 def summary_to_text(summary: Summary) -> str:
-    lines = ["Synthetic phantom: no patient's images."] if summary.synthetic else []
+    """A few lines for a terminal."""
+    lines = [wording.SYNTHETIC] if summary.synthetic else []
     density = summary.psa_density_ng_ml_ml
     lines.append(
         f"Gland {summary.gland_volume_ml:.0f} mL" + ("" if density is None else f", PSA density {density:.2f}")
     )
-    lines.append(f"Case score {summary.case_score:.2f} (a lesion is marked from {summary.lesion_threshold:.2f})")
+    lines.append(
+        f"Case score {summary.case_score:.2f} (a lesion is marked from {summary.lesion_threshold:.2f})"
+        + _suggestion(summary.suggested_pirads)
+    )
     for number, lesion in enumerate(summary.lesions, 1):
         adc = "missing" if lesion.adc_mean is None else f"{lesion.adc_mean:.0f}"
         lines.append(
             f"Lesion {number}: score {lesion.score:.2f}, {lesion.sector}, {lesion.diameter_mm:.0f} mm, ADC {adc}"
+            + _suggestion(lesion.suggested_pirads)
         )
     if not summary.lesions:
         lines.append("No lesion reaches the threshold.")
     lines += [f"Warning: {warning}" for warning in summary.quality]
     return "\n".join([*lines, NOTICE])
+
+
+def _suggestion(category: int | None) -> str:
+    return f", suggested PI-RADS {category}" if category else ""
+
+
+def report_text(analysis: Analysis, review: Review | None = None) -> str:
+    """To paste into a radiology report. It does not name the patient."""
+    return contents_to_text(Contents.of(analysis, review))
+
+
+def contents_to_text(contents: Contents) -> str:
+    summary = contents.summary
+    sections = {
+        "PROSTATE MRI": [*[wording.SYNTHETIC] * bool(summary and summary.synthetic), wording.status(contents)],
+        "QUALITY": [f"- {warning}" for warning in wording.warnings(contents)],
+        "PROSTATE": list(_gland(summary)) if summary else [],
+        "FINDINGS": [line for region in contents.lesions for line in _lesion(contents, region)]
+        or [f"{wording.lesion_count(contents).capitalize()}."],
+        "STAGING": [f"{label}: {value}" for label, value in wording.staging(contents)],
+        "COMMENT": wording.tidy(contents.review.comment).splitlines(),
+        "IMPRESSION": [wording.impression(contents)],
+    }
+    return "".join("\n".join([name, *lines, "\n"]) for name, lines in sections.items() if lines) + NOTICE + "\n"
+
+
+def _gland(summary: Summary) -> Iterator[str]:
+    yield f"Volume: {summary.gland_volume_ml:.0f} mL by segmentation"
+    yield f"Ellipsoid volume: {summary.gland.ellipsoid_volume_ml:.0f} mL, from {wording.gland_diameters(summary)}"
+    if summary.psa_ng_ml is not None:
+        yield f"PSA: {summary.psa_ng_ml:g} ng/mL"
+        yield f"PSA density: {summary.psa_density_ng_ml_ml:.2f} ng/mL², over the segmented volume"
+
+
+def _lesion(contents: Contents, region: Region) -> Iterator[str]:
+    finding = region.finding
+    assert finding
+    yield f"{wording.title(contents, finding)}. {wording.category(finding)}."
+    if reference := image_reference(contents, key_position(contents, region)):
+        yield f"  T2W: {reference}"
+    yield from (f"  {label}: {value}" for label, value in wording.lesion_facts(contents, finding))
+    if comment := wording.tidy(finding.comment):
+        yield "  Comment: " + comment.replace("\n", "\n    ")

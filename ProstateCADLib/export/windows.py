@@ -5,6 +5,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.grids import Array, bounding_box
+from ProstateCADLib.review.images import Images
 
 Window = tuple[float, float]
 
@@ -12,19 +13,33 @@ ADC_WINDOW: Window = (300, 2400)
 """In 1e-6 mm²/s. Fixed, so that a grey means the same in every patient."""
 
 
-def t2w_window(analysis: Analysis) -> Window:
+def t2w_window(images: Analysis | Images) -> Window:
     """From the gland and the fat around it: the gland alone can be so dark that the capsule would burn out."""
-    nearby = sitk.GetArrayViewFromImage(analysis.t2w)[bounding_box(sitk.GetArrayViewFromImage(analysis.zones))]
+    nearby = sitk.GetArrayViewFromImage(images.t2w)[bounding_box(_gland(images))]
     return 0, 1.1 * float(np.percentile(nearby, 99))
 
 
-def high_b_window(analysis: Analysis) -> Window:
+def high_b_window(images: Analysis | Images) -> Window:
     """Ordinary gland stays dark grey, so that a study without a bright spot does not seem to have one."""
-    gland = sitk.GetArrayViewFromImage(analysis.zones) > 0
-    median, peak = np.percentile(sitk.GetArrayViewFromImage(analysis.high_b)[gland], [50, 99.9]).tolist()
+    median, peak = np.percentile(sitk.GetArrayViewFromImage(images.high_b)[_gland(images)], [50, 99.9]).tolist()
     return 0.25 * median, max(2.5 * median, peak)
+
+
+def image_windows(images: Images) -> dict[str, Window]:
+    """By name, for the images that are there."""
+    windows = {"t2w": t2w_window(images)} | ({} if images.adc is None else {"adc": ADC_WINDOW})
+    return windows | ({} if images.high_b is None else {"high_b": high_b_window(images)})
 
 
 def to_greys(values: Array, window: Window) -> Array:
     low, high = window
     return np.asarray(np.clip((values - low) * (255 / (high - low or 1)), 0, 255).astype(np.uint8))
+
+
+def _gland(images: Analysis | Images) -> Array:
+    """Without an outline, the middle third of the image."""
+    if images.zones is not None:
+        return np.asarray(sitk.GetArrayViewFromImage(images.zones) > 0)
+    middle = np.zeros(images.t2w.GetSize()[::-1], bool)
+    middle[tuple(slice(size // 3, size - size // 3) for size in middle.shape)] = True
+    return middle

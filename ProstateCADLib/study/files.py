@@ -94,13 +94,13 @@ def study_files(path: Path) -> Iterator[list[StudyFile]]:
     """Every file in a folder, a zip or the zips of a folder, sorted by name and readable inside the block."""
     with ExitStack() as archives:
         files: list[StudyFile] = []
-        for file in _walk(path) if path.is_dir() else [plain_file(path, path.name)]:
+        for file in walk_files(path) if path.is_dir() else [plain_file(path, path.name)]:
             files += _unpacked(file, archives, prefix=f"{file.name}/" if path.is_dir() else "")
             check_limit(path, len(files), MAX_FILES, "files or more")
         yield sorted(files, key=lambda file: file.name)
 
 
-def _walk(root: Path) -> Iterator[StudyFile]:
+def walk_files(root: Path) -> Iterator[StudyFile]:
     pending, visited = [(root, "")], set()
     while pending:
         folder, prefix = pending.pop()
@@ -165,3 +165,6 @@ def printable(name: str) -> str:
 def _suits_itk(path: str) -> bool:
     """ITK takes only valid UTF-8, and on Windows some of its readers take only the local code page."""
     return path.isascii() or (os.name != "nt" and printable(path) == path)
+
+
+_walk = walk_files

@@ -55,10 +55,10 @@ def scan_dicom(files: list[StudyFile], progress: Progress) -> tuple[list[Series]
 
 def _is_image(header: Header) -> bool:
     has_pixels = "Rows" in header.elements or "MR Image" in UID(header.elements.text("MediaStorageSOPClassUID")).name
-    return has_pixels and not _is_ours(header.elements)
+    return has_pixels and not is_ours(header.elements)
 
 
-def _is_ours(elements: Elements) -> bool:
+def is_ours(elements: Elements) -> bool:
     return elements.text("Manufacturer") == MANUFACTURER
 
 
@@ -119,7 +119,7 @@ def _read_series(headers: list[Header], frames_of: dict[int, list[Frame]]) -> li
     if not parts:
         modality = elements.text("Modality")
         evidence = "no position or colour images" if modality in _IMAGE_MODALITIES else f"modality {modality}"
-        evidence = "a result of ProstateCAD" if _is_ours(elements) else evidence
+        evidence = "a result of ProstateCAD" if is_ours(elements) else evidence
         return [replace(series, kind=Kind.OTHER, evidence=evidence, fault=fault)]
     check_limit(series.label, len(parts), MAX_SERIES, "different planes or sizes")
     stacks = [stack_frames(replace(series, protocol=read_protocol(frames[0])), frames) for frames in parts]

@@ -1,0 +1,152 @@
+"""What a report is made from: an analysis, a reader's review of it, or both."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import contourpy
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.analysis import Analysis, Summary
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.export.colours import GREEN, RED, YELLOW, ZONE_COLOURS, ZONE_NAMES, score_colours
+from ProstateCADLib.grids import Array, bounding_box, empty_grid, image_like, positions_lps, same_grid
+from ProstateCADLib.review.images import Images
+from ProstateCADLib.review.model import Finding, Review
+from ProstateCADLib.review.start import fingerprint, start_review
+from ProstateCADLib.study.source import DicomSource
+
+Colour = tuple[float, float, float]
+GLAND_COLOUR: Colour = (0.45, 0.8, 1.0)
+UNSCORED_COLOUR: Colour = (0.75, 0.78, 0.82)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The gland, a zone or a lesion, cut to its own box within the T2W's grid."""
+
+    name: str
+    colour: Colour
+    voxels: Array
+    corner_zyx: Array
+    zone: int | None = None
+    finding: Finding | None = None
+
+    def image(self, t2w: sitk.Image) -> sitk.Image:
+        """With an empty rim, so that it can be interpolated."""
+        voxels = np.pad(self.voxels, 1).astype(np.float32)
+        origin = positions_lps(t2w, self.corner_zyx - 1)
+        return image_like(voxels, empty_grid(t2w, voxels.shape[::-1], t2w.GetSpacing(), origin))
+
+    def planes(self) -> Iterator[tuple[int, Array]]:
+        """Each T2W slice that it reaches, and its cut there."""
+        return ((z, plane) for z, plane in enumerate(self.voxels, int(self.corner_zyx[0])) if plane.any())
+
+    def borders(self, plane: Array) -> list[Array]:
+        """Closed lines round one of its planes, as (x, y) indices of the T2W."""
+        return [line + self.corner_zyx[:0:-1] for line in borders(plane)]
+
+
+def borders(plane: Array) -> list[Array]:
+    """The closed lines, as (x, y), that lie halfway between the pixels inside a mask and those outside."""
+    lines = contourpy.contour_generator(z=np.pad(plane, 1).astype(float), line_type="Separate").lines(0.5)
+    return [np.asarray(line) - 1 for line in lines]
+
+
+@dataclass(frozen=True)
+class Contents:
+    review: Review
+    """The reader's, or else the model's lesions, all undecided."""
+    is_reviewed: bool
+    images: Images
+    source: DicomSource | None = None
+    analysis: Analysis | None = None
+    """None for a reading without the model."""
+
+    @classmethod
+    def of(cls, analysis: Analysis, review: Review | None = None) -> "Contents":
+        untouched, images = start_review(analysis), Images.of_analysis(analysis)
+        return cls(review or untouched, review not in (None, untouched), images, analysis.source, analysis)
+
+    def __post_init__(self) -> None:
+        review, t2w = self.review, self.t2w
+        if self.is_reviewed and not (review.images == fingerprint(t2w) and same_grid(review.grid.image(), t2w)):
+            raise InputError("The review was made on another T2W. Give the review that belongs to this study.")
+
+    @property
+    def t2w(self) -> sitk.Image:
+        return self.images.t2w
+
+    @property
+    def summary(self) -> Summary | None:
+        return self.analysis.summary if self.analysis else None
+
+    @property
+    def is_confirmed(self) -> bool:
+        return bool(self.review.confirmed_by)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """In the reader's order, without the rejected ones; or else best first."""
+        return self.review.standing if self.is_reviewed else self.review.findings
+
+    @cached_property
+    def gland(self) -> Region | None:
+        if self.analysis is None:
+            return None
+        zones = sitk.GetArrayViewFromImage(self.analysis.zones)
+        box = bounding_box(zones)
+        return Region("Prostate", GLAND_COLOUR, zones[box] > 0, np.array([part.start for part in box]))
+
+    @cached_property
+    def zones(self) -> list[Region]:
+        """None for an outline of the gland alone."""
+        if not (self.analysis and self.gland and self.analysis.summary.gland.peripheral_volume_ml):
+            return []
+        zones = sitk.GetArrayViewFromImage(self.analysis.zones)
+        zones, corner = zones[bounding_box(zones)], self.gland.corner_zyx
+        return [Region(name, ZONE_COLOURS[zone], zones == zone, corner, zone) for zone, name in ZONE_NAMES.items()]
+
+    @cached_property
+    def lesions(self) -> list[Region]:
+        return [self._region(finding) for finding in self.findings if len(finding.outline)]
+
+    @property
+    def gland_and_lesions(self) -> list[Region]:
+        return [*filter(None, [self.gland]), *self.lesions]
+
+    def colour(self, finding: Finding) -> Colour:
+        """By the reader's category, and until there is one by the model's score."""
+        if (category := readers_category(finding)) or not (self.summary and finding.original):
+            return category_colour(category)
+        cuts = self.summary.lesion_threshold, self.summary.high_threshold
+        red, green, blue = score_colours(finding.original.lesion.score, *cuts).tolist()
+        return red, green, blue
+
+    def drawn_by(self, region: Region) -> str:
+        """In DICOM's terms."""
+        if (finding := region.finding) is None:
+            return "MANUAL" if self.summary and self.summary.models.get("zones") == "given by the user" else "AUTOMATIC"
+        if finding.original is None:
+            return "MANUAL"
+        return "AUTOMATIC" if finding.outline == finding.original.outline else "SEMIAUTOMATIC"
+
+    def _region(self, finding: Finding) -> Region:
+        indices = finding.outline.indices(self.review.grid)
+        corner = indices.min(axis=0)
+        voxels = np.zeros(indices.max(axis=0) - corner + 1, bool)
+        voxels[tuple((indices - corner).T)] = True
+        return Region(f"Lesion {finding.number}", self.colour(finding), voxels, corner, finding=finding)
+
+
+def readers_category(finding: Finding) -> int | None:
+    return finding.category if finding.decision == "accepted" else None
+
+
+def suggested_category(finding: Finding) -> int | None:
+    return finding.original.lesion.suggested_pirads if finding.original else None
+
+
+def category_colour(category: int | None) -> Colour:
+    return UNSCORED_COLOUR if category is None else GREEN if category < 3 else YELLOW if category == 3 else RED

@@ -1,0 +1,1 @@
+"""The results as DICOM objects of the source study."""

@@ -1,0 +1,167 @@
+"""The TID 1500 measurement report. Each of its groups refers to a segment of the SEG."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from highdicom import sr
+from pydicom import Dataset
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+from pydicom.uid import ComprehensiveSRStorage
+
+from ProstateCADLib import __version__
+from ProstateCADLib.analysis import Summary
+from ProstateCADLib.export import wording
+from ProstateCADLib.export.contents import Region, readers_category, suggested_category
+from ProstateCADLib.export.dicom import terms
+from ProstateCADLib.export.dicom.items import derived_uid, instance_reference, instance_references, item, person_name
+from ProstateCADLib.export.dicom.job import Job
+from ProstateCADLib.export.result_json import NOTICE
+from ProstateCADLib.review.model import Finding
+from ProstateCADLib.study.masks import PERIPHERAL
+
+Entry = tuple[Code, Code | str | None]
+"""A concept with a coded or written value. An empty one is left out."""
+
+_EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
+
+
+def measurement_report(job: Job, regions: Sequence[Region], seg: Dataset) -> Dataset:
+    groups = [_group(job, region, number, seg) for number, region in enumerate(regions, 1)]
+    root = sr.MeasurementReport(_observers(job), codes.SCT.MultiparametricMRIOfProstate, groups)[0]
+    evaluations = sr.ContainerContentItem(_EVALUATIONS, is_content_continuous=False, relationship_type="CONTAINS")
+    evaluations.ContentSequence = _content(_case_entries(job))
+    root.ContentSequence.append(evaluations)
+    evidence = {
+        job.source.series_uid: instance_references(job.source.slices),
+        seg.SeriesInstanceUID: [instance_reference(seg.SOPClassUID, seg.SOPInstanceUID)],
+    }
+    series = [item(SeriesInstanceUID=uid, ReferencedSOPSequence=instances) for uid, instances in evidence.items()]
+    dataset = job.new_object(
+        "measurements",
+        ComprehensiveSRStorage,
+        "SR",
+        **_verification(job),
+        CompletionFlag="COMPLETE",
+        ReferencedPerformedProcedureStepSequence=[],
+        PerformedProcedureCodeSequence=[],
+        CodingSchemeIdentificationSequence=[
+            item(CodingSchemeDesignator=terms.OWN_SCHEME, CodingSchemeName="ProstateCAD")
+        ],
+        CurrentRequestedProcedureEvidenceSequence=[
+            item(StudyInstanceUID=job.source.identity.StudyInstanceUID, ReferencedSeriesSequence=series)
+        ],
+    )
+    dataset.update(root)
+    return dataset
+
+
+def _observers(job: Job) -> sr.ObservationContext:
+    software = sr.DeviceObserverIdentifyingAttributes(derived_uid("ProstateCAD", __version__), "ProstateCAD")
+    name = wording.tidy(job.contents.review.confirmed_by)
+    reader = (
+        sr.ObserverContext(codes.DCM.Person, sr.PersonObserverIdentifyingAttributes(person_name(name)))
+        if name
+        else None
+    )
+    return sr.ObservationContext(reader, sr.ObserverContext(codes.DCM.Device, software))
+
+
+def _verification(job: Job) -> dict[str, Any]:
+    review = job.contents.review
+    if not job.contents.is_confirmed:
+        return {"VerificationFlag": "UNVERIFIED", "PreliminaryFlag": "PRELIMINARY"}
+    observer = item(
+        VerifyingObserverName=person_name(wording.tidy(review.confirmed_by)),
+        VerifyingObserverIdentificationCodeSequence=[],
+        VerifyingOrganization="Not stated",
+        VerificationDateTime=f"{datetime.fromisoformat(review.confirmed_at):%Y%m%d%H%M%S%z}",
+    )
+    return {"VerificationFlag": "VERIFIED", "PreliminaryFlag": "FINAL", "VerifyingObserverSequence": [observer]}
+
+
+def _group(job: Job, region: Region, number: int, seg: Dataset) -> Any:
+    summary, finding = job.contents.summary, region.finding
+    source = sr.SourceSeriesForSegmentation(job.source.series_uid)
+    measurements = _lesion_measurements(finding) if finding else summary and _gland_measurements(summary, region)
+    group = sr.VolumetricROIMeasurementsAndQualitativeEvaluations(
+        sr.TrackingIdentifier(job.tracking_uid(region), region.name),
+        referenced_segment=sr.ReferencedSegment(seg.SOPClassUID, seg.SOPInstanceUID, number, source_series=source),
+        finding_type=terms.category_and_type(region)[1],
+        finding_sites=[sr.FindingSite(terms.site(region))],
+        measurements=list(measurements or ()),
+    )
+    if finding:
+        group[0].ContentSequence.extend(_content(_lesion_entries(job, finding)))
+    return group
+
+
+def _measured(name: Code, value: float | None, unit: Code, **details: Any) -> list[sr.Measurement]:
+    return [] if value is None else [sr.Measurement(name, round(float(value), 3), unit, **details)]
+
+
+def _gland_measurements(summary: Summary, region: Region) -> Iterator[sr.Measurement]:
+    gland = summary.gland
+    if region.zone:
+        volume_ml = gland.peripheral_volume_ml if region.zone == PERIPHERAL else gland.transition_volume_ml
+        yield from _measured(codes.SCT.Volume, volume_ml, terms.ML)
+        return
+    yield from _measured(
+        codes.SCT.Volume, gland.gland_volume_ml, terms.ML, method=codes.DCM.SumOfSegmentedVoxelMethodForVolume
+    )
+    yield from _measured(codes.DCM.VolumeOfEllipsoid, gland.ellipsoid_volume_ml, terms.ML)
+    yield from _measured(terms.PSA, summary.psa_ng_ml, terms.PSA_UNIT)
+    yield from _measured(codes.LN.ProstateSpecificAntigenDensity, summary.psa_density_ng_ml_ml, terms.DENSITY_UNIT)
+    yield from _measured(terms.CASE_SCORE, summary.case_score, terms.NO_UNITS)
+
+
+def _lesion_measurements(finding: Finding) -> Iterator[sr.Measurement]:
+    lesion = finding.lesion
+    yield from _measured(codes.SCT.Volume, lesion.volume_ml, terms.ML)
+    yield from _measured(codes.SCT.LongAxis, lesion.diameter_mm, terms.MM)
+    yield from _measured(codes.SCT.ShortAxis, lesion.short_diameter_mm, terms.MM)
+    yield from _measured(codes.SCT.Length, lesion.length_mm, terms.MM)
+    yield from _measured(codes.DCM.LesionCapsularContactLength, lesion.capsule_contact_mm, terms.MM)
+    yield from _measured(
+        codes.DCM.ApparentDiffusionCoefficient, lesion.adc_mean, terms.ADC_UNIT, derivation=codes.SCT.Mean
+    )
+    yield from _measured(terms.SCORE, finding.original.lesion.score if finding.original else None, terms.NO_UNITS)
+
+
+def _lesion_entries(job: Job, finding: Finding) -> Iterator[Entry]:
+    if category := readers_category(finding):
+        yield codes.DCM.PIRADSLocalizedAbnormalityAssessment, terms.pirads("lesion", category)
+    elif suggested := suggested_category(finding):
+        yield terms.SUGGESTED, terms.pirads("lesion", suggested)
+    yield from terms.sequence_scores(finding.lesion.zone, finding.scores)
+    if job.contents.is_reviewed:
+        yield codes.NCIt.IndexLesion, codes.SCT.Yes if job.contents.review.index_lesion is finding else codes.SCT.No
+        yield terms.own("Biopsy recommended"), codes.SCT.Yes if finding.biopsy else codes.SCT.No
+        yield terms.own("Extraprostatic extension"), finding.extension
+        yield terms.own("Origin"), wording.origin(finding)
+    yield codes.DCM.Comment, wording.tidy(finding.comment)
+
+
+def _case_entries(job: Job) -> Iterator[Entry]:
+    contents = job.contents
+    if category := wording.case_category(contents):
+        concept = codes.DCM.OverallProstateFinding if contents.is_reviewed else terms.SUGGESTED
+        yield concept, terms.pirads("overall", category)
+    yield codes.DCM.Impression, f"{wording.status(contents)} {wording.impression(contents)}"
+    yield from ((terms.own(label), value) for label, value in wording.staging(contents))
+    yield from ((terms.own("Quality warning"), warning) for warning in wording.warnings(contents))
+    yield codes.DCM.Comment, wording.tidy(contents.review.comment)
+    yield terms.own("Notice"), NOTICE
+
+
+def _content(entries: Iterator[Entry]) -> sr.ContentSequence:
+    return sr.ContentSequence(
+        [
+            sr.TextContentItem(name, value.replace("\n", "\r\n"), "CONTAINS")
+            if isinstance(value, str)
+            else sr.CodeContentItem(name, value, "CONTAINS")
+            for name, value in entries
+            if value
+        ]
+    )

@@ -1,0 +1,75 @@
+"""All the DICOM objects of one result."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from pydicom import Dataset
+from pydicom.sr.coding import Code
+from pydicom.uid import EncapsulatedPDFStorage
+
+from ProstateCADLib.analysis import Analysis
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.export.contents import Contents
+from ProstateCADLib.export.dicom import terms
+from ProstateCADLib.export.dicom.frames import probability_map, segmentation
+from ProstateCADLib.export.dicom.header import join_study
+from ProstateCADLib.export.dicom.job import Job
+from ProstateCADLib.export.dicom.measurements import measurement_report
+from ProstateCADLib.export.dicom.overlay import overlay_series
+from ProstateCADLib.export.dicom.structures import structure_set
+from ProstateCADLib.export.pdf.report import TITLE, report_pdf
+from ProstateCADLib.review.model import Review
+
+_IMAGING_REPORT = Code("18748-4", "LN", "Diagnostic imaging report")
+
+
+def dicom_results(analysis: Analysis, review: Review | None = None) -> dict[str, Dataset]:
+    """By file name. The same study, models and findings give the same UIDs."""
+    contents = Contents.of(analysis, review)
+    return dicom_objects(contents, report_pdf(contents))
+
+
+def dicom_objects(contents: Contents, pdf: bytes) -> dict[str, Dataset]:
+    source = contents.source
+    if source is None or not source.can_be_cited:
+        raise InputError("DICOM results need a T2W that was read from DICOM, with its study and instance UIDs.")
+    with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote the source's values
+        return {name: join_study(dataset, source.identity) for name, dataset in _objects(Job(contents, source), pdf)}
+
+
+def write_dicom(datasets: Mapping[str, Dataset], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    with warnings.catch_warnings(action="ignore"):
+        for name, dataset in datasets.items():
+            dataset.save_as(folder / name, enforce_file_format=True)
+    return [folder / name for name in datasets]
+
+
+def _objects(job: Job, pdf: bytes) -> Iterator[tuple[str, Dataset]]:
+    contents = job.contents
+    yield "report.dcm", _encapsulated(job, pdf)
+    if regions := [*filter(None, [contents.gland]), *contents.zones, *contents.lesions]:
+        yield "seg.dcm", (seg := segmentation(job, regions))
+        yield "sr.dcm", measurement_report(job, regions, seg)
+        yield "rtstruct.dcm", structure_set(job)
+    if contents.analysis:
+        yield "probability.dcm", probability_map(job, contents.analysis.probability)
+    yield from ((f"overlay-{number:03}.dcm", picture) for number, picture in enumerate(overlay_series(job), 1))
+
+
+def _encapsulated(job: Job, pdf: bytes) -> Dataset:
+    return job.new_object(
+        "report",
+        EncapsulatedPDFStorage,
+        "DOC",
+        ConversionType="WSD",
+        AcquisitionDateTime="",
+        BurnedInAnnotation="YES",
+        DocumentTitle=TITLE,
+        ConceptNameCodeSequence=terms.coded(_IMAGING_REPORT),
+        VerificationFlag="VERIFIED" if job.contents.is_confirmed else "UNVERIFIED",
+        MIMETypeOfEncapsulatedDocument="application/pdf",
+        EncapsulatedDocument=pdf + b"\0" * (len(pdf) % 2),
+        EncapsulatedDocumentLength=len(pdf),
+    )
