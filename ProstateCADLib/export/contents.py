@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 import contourpy
@@ -85,6 +86,13 @@ class Contents:
     @property
     def is_confirmed(self) -> bool:
         return bool(self.review.confirmed_by)
+
+    @property
+    def confirmed_at(self) -> datetime | None:
+        try:
+            return datetime.fromisoformat(self.review.confirmed_at) if self.is_confirmed else None
+        except ValueError:
+            raise InputError("The review does not say when it was confirmed. Confirm it again.") from None
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -33,7 +33,8 @@ def write_results(
     images = [analysis.zones, analysis.probability, analysis.lesion_labels]
     images += [analysis.t2w, analysis.adc, analysis.high_b] if analysis.summary.synthetic else []
     contents = Contents.of(analysis, review)
-    with new_folder(Path(folder), overwrite=overwrite, earlier=_stale(contents, Path(folder), overwrite)) as draft:
+    stale = [*_stale(contents, Path(folder), overwrite), *(f"{name}.nii.gz" for name in _IMAGE_NAMES)]
+    with new_folder(Path(folder), overwrite=overwrite, earlier=stale) as draft:
         for name, image in zip(_IMAGE_NAMES, images, strict=False):
             sitk.WriteImage(image, draft / f"{name}.nii.gz")
         (draft / "boxes.mrk.json").write_text(boxes_to_json(analysis.summary.lesions), encoding="utf-8")

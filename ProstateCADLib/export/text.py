@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.export import wording
+from ProstateCADLib.export.comparison import comparison
 from ProstateCADLib.export.contents import Contents, Region
 from ProstateCADLib.export.result_json import NOTICE
 from ProstateCADLib.export.slices import image_reference, key_position
@@ -50,6 +51,7 @@ def contents_to_text(contents: Contents) -> str:
         "PROSTATE": list(_gland(summary)) if summary else [],
         "FINDINGS": [line for region in contents.lesions for line in _lesion(contents, region)]
         or [f"{wording.lesion_count(contents).capitalize()}."],
+        "SINCE THE PRIOR STUDY": list(comparison(contents.review)),
         "STAGING": [f"{label}: {value}" for label, value in wording.staging(contents)],
         "COMMENT": wording.tidy(contents.review.comment).splitlines(),
         "IMPRESSION": [wording.impression(contents)],

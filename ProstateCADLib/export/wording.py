@@ -39,12 +39,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def status(contents: Contents) -> str:
-    review = contents.review
-    if contents.is_confirmed:
-        day = f" on {review.confirmed_at[:10]}" if review.confirmed_at else ""
-        return f"Findings confirmed by {' '.join(tidy(review.confirmed_by).split())}{day}."
+    if when := contents.confirmed_at:
+        return f"Findings confirmed by {' '.join(tidy(contents.review.confirmed_by).split())} on {when:%Y-%m-%d}."
     kind = "Unfinished review" if contents.is_reviewed else "Automatic analysis"
     return f"{kind}: no reader has confirmed these findings."
+
+
+def short_status(contents: Contents) -> str:
+    return "Confirmed by a reader" if contents.is_confirmed else "Not confirmed by a reader"
 
 
 def case_category(contents: Contents) -> int | None:
@@ -66,7 +68,7 @@ def impression(contents: Contents) -> str:
     if not contents.is_reviewed:
         return f"PI-RADS {category} suggested by the software, not assigned by a reader; {count}."
     targets = [str(finding.number) for finding in contents.review.accepted if finding.biopsy]
-    advice = f" Biopsy is recommended of lesion{'s' * (len(targets) > 1)} {', '.join(targets)}." if targets else ""
+    advice = f" Biopsy recommended: lesion{'s' * (len(targets) > 1)} {', '.join(targets)}." if targets else ""
     return f"PI-RADS {category}: {LIKELIHOODS[category]} likelihood of clinically significant cancer; {count}.{advice}"
 
 
@@ -87,7 +89,7 @@ def title(contents: Contents, finding: Finding) -> str:
 
 
 def headline(contents: Contents, finding: Finding) -> str:
-    return f"{title(contents, finding)}. {category(finding)}.{' Biopsy is recommended.' * finding.biopsy}"
+    return f"{title(contents, finding)}. {category(finding)}.{' Biopsy recommended.' * finding.biopsy}"
 
 
 def size(lesion: Lesion) -> str:
@@ -103,7 +105,7 @@ def lesion_facts(contents: Contents, finding: Finding) -> Iterator[Fact]:
     if lesion.adc_mean is not None:
         yield "Mean ADC", f"{lesion.adc_mean:.0f} µm²/s"
     if lesion.capsule_contact_mm is not None:
-        yield "Capsule contact", f"{lesion.capsule_contact_mm:.0f} mm" if lesion.capsule_contact_mm else "none"
+        yield "Capsule contact", f"{max(lesion.capsule_contact_mm, 1):.0f} mm" if lesion.capsule_contact_mm else "none"
     if scores.t2w or scores.dwi:
         entered = {"T2W": scores.t2w, "DWI": scores.dwi, "DCE": scores.dce}
         yield "Reader's scores", ", ".join(f"{name} {score}" for name, score in entered.items() if score)

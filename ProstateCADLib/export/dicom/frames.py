@@ -20,7 +20,7 @@ from ProstateCADLib import __version__
 from ProstateCADLib.export import wording
 from ProstateCADLib.export.contents import Region
 from ProstateCADLib.export.dicom import terms
-from ProstateCADLib.export.dicom.items import instance_references, item, person_name, slice_reference
+from ProstateCADLib.export.dicom.items import instance_references, item, slice_reference
 from ProstateCADLib.export.dicom.job import Job
 
 _SEGMENT = {
@@ -97,7 +97,7 @@ def probability_map(job: Job, probability: sitk.Image) -> Dataset:
 
 def _multi_frame(job: Job, frames: list[Dataset], indices: list[dict[str, str]], **shared: Any) -> dict[str, Any]:
     organization = {"DimensionOrganizationUID": job.uid(f"{len(indices)} dimensions")}
-    review, (columns, rows, _) = job.contents.review, job.contents.t2w.GetSize()
+    columns, rows, _ = job.contents.t2w.GetSize()
     series = item(
         SeriesInstanceUID=job.source.series_uid, ReferencedInstanceSequence=instance_references(job.source.slices)
     )
@@ -105,7 +105,7 @@ def _multi_frame(job: Job, frames: list[Dataset], indices: list[dict[str, str]],
     shared["PlaneOrientationSequence"] = [item(ImageOrientationPatient=job.orientation)]
     return job.frame_of_reference | {
         "BodyPartExamined": "PROSTATE",
-        "ContentCreatorName": person_name(wording.tidy(review.confirmed_by) or "ProstateCAD"),
+        "ContentCreatorName": job.reader,
         "ReferencedSeriesSequence": [series],
         "DimensionOrganizationSequence": [item(**organization)],
         "DimensionIndexSequence": [item(**organization, **index) for index in indices],

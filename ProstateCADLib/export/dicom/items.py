@@ -42,9 +42,3 @@ def slice_reference(source: SourceSlice, **elements: Any) -> Dataset:
     reference = instance_reference(source.sop_class_uid, source.sop_instance_uid)
     reference.update(elements | ({"ReferencedFrameNumber": source.frame} if source.frame else {}))
     return reference
-
-
-def person_name(text: str) -> str:
-    """A typed name as one family name of at most 64 bytes, without DICOM's delimiters."""
-    plain = " ".join(text.translate(str.maketrans("\\=^", "   ")).split())
-    return plain.encode()[:63].decode(errors="ignore") + "^"

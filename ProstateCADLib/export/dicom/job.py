@@ -15,6 +15,7 @@ from ProstateCADLib import __version__
 from ProstateCADLib.export.contents import Contents, Region
 from ProstateCADLib.export.dicom.header import new_object
 from ProstateCADLib.export.dicom.items import decimals, derived_uid
+from ProstateCADLib.export.wording import tidy
 from ProstateCADLib.grids import axes_lps, positions_lps
 from ProstateCADLib.study.source import DicomSource
 
@@ -46,6 +47,12 @@ class Job:
     def frame_of_reference(self) -> dict[str, str]:
         stated = self.source.frame_of_reference_uid or derived_uid(self.source.series_uid, "frame of reference")
         return {"FrameOfReferenceUID": stated, "PositionReferenceIndicator": ""}
+
+    @property
+    def reader(self) -> str:
+        """Who confirmed the findings, as a DICOM name of at most 64 bytes; empty if no one has."""
+        plain = " ".join(tidy(self.contents.review.confirmed_by).translate(str.maketrans("\\=^", "   ")).split())
+        return plain.encode()[:63].decode(errors="ignore") + "^" if self.contents.is_confirmed else ""
 
     @property
     def lossy(self) -> str:

@@ -1,7 +1,6 @@
 """The TID 1500 measurement report. Each of its groups refers to a segment of the SEG."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Any
 
 from highdicom import sr
@@ -13,9 +12,10 @@ from pydicom.uid import ComprehensiveSRStorage
 from ProstateCADLib import __version__
 from ProstateCADLib.analysis import Summary
 from ProstateCADLib.export import wording
+from ProstateCADLib.export.comparison import comparison
 from ProstateCADLib.export.contents import Region, readers_category, suggested_category
 from ProstateCADLib.export.dicom import terms
-from ProstateCADLib.export.dicom.items import derived_uid, instance_reference, instance_references, item, person_name
+from ProstateCADLib.export.dicom.items import derived_uid, instance_reference, instance_references, item
 from ProstateCADLib.export.dicom.job import Job
 from ProstateCADLib.export.result_json import NOTICE
 from ProstateCADLib.review.model import Finding
@@ -59,24 +59,19 @@ def measurement_report(job: Job, regions: Sequence[Region], seg: Dataset) -> Dat
 
 def _observers(job: Job) -> sr.ObservationContext:
     software = sr.DeviceObserverIdentifyingAttributes(derived_uid("ProstateCAD", __version__), "ProstateCAD")
-    name = wording.tidy(job.contents.review.confirmed_by)
-    reader = (
-        sr.ObserverContext(codes.DCM.Person, sr.PersonObserverIdentifyingAttributes(person_name(name)))
-        if name
-        else None
-    )
+    person = sr.PersonObserverIdentifyingAttributes(job.reader) if job.reader else None
+    reader = sr.ObserverContext(codes.DCM.Person, person) if person else None
     return sr.ObservationContext(reader, sr.ObserverContext(codes.DCM.Device, software))
 
 
 def _verification(job: Job) -> dict[str, Any]:
-    review = job.contents.review
-    if not job.contents.is_confirmed:
+    if not (when := job.contents.confirmed_at):
         return {"VerificationFlag": "UNVERIFIED", "PreliminaryFlag": "PRELIMINARY"}
     observer = item(
-        VerifyingObserverName=person_name(wording.tidy(review.confirmed_by)),
+        VerifyingObserverName=job.reader,
         VerifyingObserverIdentificationCodeSequence=[],
         VerifyingOrganization="Not stated",
-        VerificationDateTime=f"{datetime.fromisoformat(review.confirmed_at):%Y%m%d%H%M%S%z}",
+        VerificationDateTime=f"{when:%Y%m%d%H%M%S%z}",
     )
     return {"VerificationFlag": "VERIFIED", "PreliminaryFlag": "FINAL", "VerifyingObserverSequence": [observer]}
 
@@ -150,6 +145,7 @@ def _case_entries(job: Job) -> Iterator[Entry]:
         yield concept, terms.pirads("overall", category)
     yield codes.DCM.Impression, f"{wording.status(contents)} {wording.impression(contents)}"
     yield from ((terms.own(label), value) for label, value in wording.staging(contents))
+    yield from ((terms.own("Since prior study"), change) for change in comparison(contents.review))
     yield from ((terms.own("Quality warning"), warning) for warning in wording.warnings(contents))
     yield codes.DCM.Comment, wording.tidy(contents.review.comment)
     yield terms.own("Notice"), NOTICE

@@ -16,12 +16,14 @@ from ProstateCADLib.export.dicom.items import slice_reference
 from ProstateCADLib.export.dicom.job import Job
 from ProstateCADLib.export.fonts import font_file
 from ProstateCADLib.export.windows import t2w_window, to_greys
+from ProstateCADLib.export.wording import short_status
 from ProstateCADLib.grids import Array
 
 _OPACITY = 0.35
 
 
 def overlay_series(job: Job) -> Iterator[Dataset]:
+    numbers = _instance_numbers(job)
     for z, picture in enumerate(_pictures(job.contents)):
         source = job.source.slices[z]
         yield job.new_object(
@@ -31,7 +33,7 @@ def overlay_series(job: Job) -> Iterator[Dataset]:
             **picture_elements(picture),
             **job.frame_of_reference,
             **job.pixel_measures,
-            InstanceNumber=_instance_numbers(job)[z],
+            InstanceNumber=numbers[z],
             ImagePositionPatient=job.position(z),
             ImageOrientationPatient=job.orientation,
             PatientOrientation="",
@@ -82,7 +84,7 @@ def _tint(rgb: Array, contents: Contents, z: int) -> None:
 def _captions(contents: Contents, font: ImageFont.FreeTypeFont) -> Image.Image:
     layer = Image.new("RGBA", contents.t2w.GetSize()[:2])
     pen, step = ImageDraw.Draw(layer), 1.25 * font.size
-    state = "Confirmed by a reader" if contents.is_confirmed else "Not confirmed by a reader"
+    state = short_status(contents)
     lines = [(3 + step * row, text, (1.0, 1.0, 1.0)) for row, text in enumerate(["ProstateCAD, for research", state])]
     if contents.is_reviewed or contents.summary is None:
         legend = ["PI-RADS 4, 5", "PI-RADS 3", "PI-RADS 1, 2"]

@@ -55,7 +55,7 @@ def _objects(job: Job, pdf: bytes) -> Iterator[tuple[str, Dataset]]:
         yield "rtstruct.dcm", structure_set(job)
     if contents.analysis:
         yield "probability.dcm", probability_map(job, contents.analysis.probability)
-    yield from ((f"overlay-{number:03}.dcm", picture) for number, picture in enumerate(overlay_series(job), 1))
+    yield from ((f"overlay-{int(picture.InstanceNumber):03}.dcm", picture) for picture in overlay_series(job))
 
 
 def _encapsulated(job: Job, pdf: bytes) -> Dataset:

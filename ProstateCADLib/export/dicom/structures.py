@@ -1,7 +1,6 @@
 """The RTSTRUCT of the gland and the targets, which fusion biopsy systems import."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 import numpy as np
 from pydicom import Dataset
@@ -10,7 +9,7 @@ from scipy import ndimage
 
 from ProstateCADLib.export import wording
 from ProstateCADLib.export.contents import Region
-from ProstateCADLib.export.dicom.items import decimals, instance_reference, item, person_name, slice_reference
+from ProstateCADLib.export.dicom.items import decimals, instance_reference, item, slice_reference
 from ProstateCADLib.export.dicom.job import Job
 from ProstateCADLib.grids import Array, positions_lps
 
@@ -65,15 +64,13 @@ def structure_set(job: Job) -> Dataset:
 
 
 def _approval(job: Job) -> dict[str, str]:
-    review = job.contents.review
-    if not job.contents.is_confirmed:
+    if not (when := job.contents.confirmed_at):
         return {"ApprovalStatus": "UNAPPROVED"}
-    when, reader = datetime.fromisoformat(review.confirmed_at), person_name(wording.tidy(review.confirmed_by))
     return {
         "ApprovalStatus": "APPROVED",
         "ReviewDate": f"{when:%Y%m%d}",
         "ReviewTime": f"{when:%H%M%S}",
-        "ReviewerName": reader,
+        "ReviewerName": job.reader,
     }
 
 

@@ -6,15 +6,15 @@ from PIL import Image
 from ProstateCADLib.export import windows, wording
 from ProstateCADLib.export.contents import Contents, Region, borders
 from ProstateCADLib.export.pdf import lettering
-from ProstateCADLib.export.pdf.lettering import Style
-from ProstateCADLib.export.pdf.sheet import HEADING, LABEL, LEFT, RIGHT, SMALL, WHITE, Sheet
+from ProstateCADLib.export.pdf.lettering import INK, Style
+from ProstateCADLib.export.pdf.sheet import BODY, HEADING, LABEL, LEFT, RIGHT, SMALL, WHITE, Sheet
 from ProstateCADLib.export.slices import PIXELS, Cut, axial_cut, image_reference, key_position
 from ProstateCADLib.grids import Array
 
 _SIDE, _GAP = 108.0, 3.0
 _FACTS_LEFT = LEFT + 3 * (_SIDE + _GAP) + 6
 _LABEL_WIDTH = 72.0
-_VALUE, _ON_IMAGE = Style(8), Style(6.5, bold=True, colour=WHITE)
+_VALUE = Style(8)
 _CAPTIONS = {"t2w": "T2W", "adc": "ADC", "high_b": "High b-value"}
 
 
@@ -30,7 +30,8 @@ def draw_lesion(sheet: Sheet, contents: Contents, region: Region, greys: dict[st
     ]
     height = max(_SIDE + 12, sum(max(map(len, row)) for row in rows) * _VALUE.leading)
     sheet.y += 8
-    sheet.need(23 + height)
+    comment = wording.tidy(finding.comment)
+    sheet.need(23 + height + 2 * BODY.leading * bool(comment))
     sheet.rule(sheet.y)
     sheet.badge(LEFT + 6.5, sheet.y + 11.5, finding.number, region.colour)
     sheet.text(LEFT + 18, sheet.y + 5, wording.title(contents, finding), HEADING)
@@ -43,7 +44,7 @@ def draw_lesion(sheet: Sheet, contents: Contents, region: Region, greys: dict[st
                 sheet.text(left, top + number * _VALUE.leading, line, style)
         top += max(map(len, row)) * _VALUE.leading
     sheet.y += height
-    if comment := wording.tidy(finding.comment):
+    if comment:
         sheet.facts([("Comment", comment)], indent=48)
 
 
@@ -76,7 +77,7 @@ def draw_images(sheet: Sheet, contents: Contents, region: Region, greys: dict[st
             sheet.shape((corner + line).tolist(), stroke=region.colour, line=0.6)
         sheet.text(left, top + _SIDE + 2, caption, SMALL)
         if chosen and chosen.image == name:
-            sheet.text(left + 3, top + 2, "Reader's key image", _ON_IMAGE)
+            sheet.text_on_picture(left + 3, top + 2, "Reader's key image")
 
 
 def _outline(contents: Contents, cut: Cut, region: Region) -> list[Array]:
@@ -97,7 +98,8 @@ def _brackets(lines: list[Array]) -> list[Array]:
 
 def _scale_and_sides(sheet: Sheet, left: float, top: float, cut: Cut) -> None:
     bottom = top + _SIDE - 4
-    sheet.shape([(left + 4, bottom), (left + 4 + _SIDE * 10 / cut.field_mm, bottom)], stroke=WHITE, line=1)
-    sheet.text(left + 4, bottom - 9, "1 cm", _ON_IMAGE)
-    sheet.text(left + 2, top + _SIDE / 2 - 4, "R", _ON_IMAGE)
-    sheet.text(left + _SIDE - 2, top + _SIDE / 2 - 4, "L", _ON_IMAGE, align=1)
+    for colour, line in ((INK, 2.4), (WHITE, 1)):
+        sheet.shape([(left + 4, bottom), (left + 4 + _SIDE * 10 / cut.field_mm, bottom)], stroke=colour, line=line)
+    sheet.text_on_picture(left + 4, bottom - 10, "1 cm", 5.5)
+    sheet.text_on_picture(left + 2, top + _SIDE / 2 - 4, "R")
+    sheet.text_on_picture(left + _SIDE - 2, top + _SIDE / 2 - 4, "L", align=1)

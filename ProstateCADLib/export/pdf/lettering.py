@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from typing import NamedTuple
 
 from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
 from ProstateCADLib.export.contents import Colour
@@ -18,7 +20,8 @@ INK: Colour = (0.1, 0.12, 0.15)
 _KOREAN = re.compile("[\u1100-\u11ff\u3130-\u318f\uac00-\ud7af]")
 _JAPANESE = re.compile("[\u3005\u3040-\u30ff\uff61-\uff9f]")
 _EAST_ASIAN = re.compile("[\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef]")
-_MISSING = ""
+_NARROWING = 0.88
+"""DejaVu Sans is drawn for screens, and too wide for a page."""
 
 
 @dataclass(frozen=True)
@@ -32,23 +35,34 @@ class Style:
         return 1.3 * self.size
 
 
+class _Run(NamedTuple):
+    font: str
+    text: str
+    narrowing: float = _NARROWING
+    stands_for: str = ""
+    """The true text, where there are no glyphs for it."""
+
+    def width(self, size: float) -> float:
+        return float(self.narrowing * pdfmetrics.stringWidth(self.text, self.font, size))
+
+
 def width(line: str, style: Style) -> float:
-    return sum(
-        pdfmetrics.stringWidth(*_shown(run, font, style), style.size) for font, run in _runs(line, bold=style.bold)
-    )
+    return sum(run.width(style.size) for run in _runs(line, bold=style.bold))
 
 
 def draw(canvas: Canvas, x: float, y: float, line: str, style: Style) -> None:
-    canvas.setFillColorRGB(*style.colour)
-    for font, run in _runs(line, bold=style.bold):
-        shown, name = _shown(run, font, style)
-        if font == _MISSING:  # searching and copying still give the true text
-            canvas.addLiteral(f"/Span <</ActualText <FEFF{run.encode('utf-16-be').hex()}>>> BDC")
-        canvas.setFont(name, style.size)
-        canvas.drawString(x, y, shown)
-        if font == _MISSING:
+    for run in _runs(line, bold=style.bold):
+        text = canvas.beginText(x, y)
+        text.setFillColorRGB(*style.colour)
+        text.setFont(run.font, style.size)
+        text.setHorizScale(100 * run.narrowing)
+        text.textOut(run.text)
+        if run.stands_for:  # so that searching and copying still give it
+            canvas.addLiteral(f"/Span <</ActualText <FEFF{run.stands_for.encode('utf-16-be').hex()}>>> BDC")
+        canvas.drawText(text)
+        if run.stands_for:
             canvas.addLiteral("EMC")
-        x += pdfmetrics.stringWidth(shown, name, style.size)
+        x += run.width(style.size)
 
 
 def wrap(text: str, room: float, style: Style) -> list[str]:
@@ -83,42 +97,32 @@ def _pieces(word: str, room: float, style: Style) -> Iterator[str]:
         start += len(piece)
 
 
-def _runs(line: str, *, bold: bool) -> list[tuple[str, str]]:
-    """Fonts and their text, from left to right."""
-    line = unicodedata.normalize("NFC", line)
-    if _is_western(_EAST_ASIAN.sub("", line)):
-        letters, known = "Helvetica" + "-Bold" * bold, None
-    else:
-        line = "".join(character for character in in_visual_order(line) if unicodedata.category(character) != "Cf")
-        letters = _dejavu(bold=bold)
-        known = pdfmetrics.getFont(letters).face.charToGlyph
-    if known is None and not _EAST_ASIAN.search(line):
-        return [(letters, line)]
+def _runs(line: str, *, bold: bool) -> Iterator[_Run]:
+    """From left to right."""
+    letters = _dejavu(bold=bold)
+    if line.isascii():
+        yield _Run(letters, line)
+        return
+    line = in_visual_order(unicodedata.normalize("NFC", line))
+    known, is_japanese = pdfmetrics.getFont(letters).face.charToGlyph, _JAPANESE.search(line)
 
-    def font_of(character: str) -> str:
+    def font_of(character: str) -> str | None:
         if _KOREAN.match(character):
             return _viewers_font("HYGothic-Medium")
         if _EAST_ASIAN.match(character):
             return _viewers_font("HeiseiKakuGo-W5" if is_japanese else "STSong-Light")
-        return letters if known is None or ord(character) in known else _MISSING
+        return letters if ord(character) in known else None
 
-    is_japanese = bool(_JAPANESE.search(line))
-    return [(font, "".join(run)) for font, run in groupby(line, font_of)]
-
-
-def _shown(run: str, font: str, style: Style) -> tuple[str, str]:
-    return (run, font) if font != _MISSING else ("\ufffd" * len(run), _dejavu(bold=style.bold))
-
-
-def _is_western(text: str) -> bool:
-    """Whether the fonts built into every PDF viewer will do."""
-    return len(text.encode("cp1252", "ignore")) == len(text)
+    for font, characters in groupby((one for one in line if unicodedata.category(one) != "Cf"), font_of):
+        text = "".join(characters)
+        if font is None:
+            yield _Run(letters, "\ufffd" * len(text), stands_for=text)
+        else:
+            yield _Run(font, text, _NARROWING if font == letters else 1)
 
 
 @cache
 def _dejavu(*, bold: bool) -> str:
-    from reportlab.pdfbase.ttfonts import TTFont
-
     file = font_file(bold=bold)
     pdfmetrics.registerFont(TTFont(file.stem, file))
     return file.stem

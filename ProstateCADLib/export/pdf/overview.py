@@ -12,7 +12,7 @@ from ProstateCADLib.review.model import Finding
 _CONFIRMED, _UNCONFIRMED = (0.85, 0.91, 0.98), (1.0, 0.92, 0.76)
 _TILE_HEIGHT, _GAP = 64.0, 6.0
 _MOST_ROWS = 8
-_COLUMNS = {"Category": 20, "Sector": 128, "Size": 228, "Volume": 312, "ADC, µm²/s": 360, "": 420}
+_COLUMNS = {"Category": 20, "Sector": 130, "Size": 226, "Volume": 312, "ADC, µm²/s": 360, "": 418}
 
 Tile = tuple[str, str, str, list[str]]
 """A label, a figure, its unit and the lines beneath."""
@@ -47,7 +47,7 @@ def draw_tiles(sheet: Sheet, contents: Contents) -> None:
     width = (WIDTH - 3 * _GAP) / 4
     for place, (label, figure, unit, lines) in enumerate(_tiles(contents)):
         left, fill = LEFT + place * (width + _GAP), PANEL if place else _category_fill(contents)
-        ink, big = ink_on(fill), Style(19, bold=True, colour=ink_on(fill))
+        ink, big = ink_on(fill), Style(18, bold=True, colour=ink_on(fill))
         small = Style(8, colour=GREY if place else ink)
         sheet.box(left, sheet.y, width, _TILE_HEIGHT, fill)
         sheet.text(left + 8, sheet.y + 5, label, small)
@@ -70,6 +70,7 @@ def _tiles(contents: Contents) -> Iterator[Tile]:
     category, summary = wording.case_category(contents), contents.summary
     label = "Overall category" if contents.is_reviewed else "Suggested by software"
     lines = [f"{wording.LIKELIHOODS[category].capitalize()} likelihood"] if category else []
+    lines = lines if contents.is_reviewed else ["Not a reader's category"]
     lines.append(wording.counted(len(contents.findings), "lesion").capitalize())
     yield label, f"PI-RADS {category}" if category else "None yet", "", lines
     if summary is None:

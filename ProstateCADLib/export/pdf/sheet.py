@@ -65,6 +65,13 @@ class Sheet:
         left = x - align * lettering.width(line, style) if align else x
         lettering.draw(self.canvas, left, PAGE_HEIGHT - top - 0.95 * style.size, line, style)
 
+    def text_on_picture(self, x: float, top: float, line: str, size: float = 6.5, *, align: float = 0) -> None:
+        """White on a dark tab, to be read over any grey."""
+        style = Style(size, bold=True, colour=WHITE)
+        width = lettering.width(line, style)
+        self.box(x - align * width - 1.5, top - 0.5, width + 3, style.leading, INK)
+        self.text(x, top, line, style, align=align)
+
     def paragraph(self, text: str, style: Style = BODY, *, indent: float = 0) -> None:
         for line in lettering.wrap(text, WIDTH - indent, style):
             self.need(style.leading)
