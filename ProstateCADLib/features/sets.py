@@ -1,6 +1,6 @@
 """The feature sets of the papers and of the shipped detector, each as one call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +29,13 @@ _HARALICK = (
 )
 
 
+def leng_voxel_names(maps: Collection[str], settings: RadiomicsSettings = LENG_SETTINGS) -> list[str]:
+    """All of Leng's voxel features, for a study that has these maps."""
+    radiomic = [full_names(*planned) for planned in without_shape(plan_features(settings)).items()]
+    every = [f"{role}_{name}" for role in LENG_IMAGES for group in radiomic for name in group]
+    return every + [f"qmri_{role}" for role in LENG_MAPS if role in maps]
+
+
 def leng_voxel_features(
     images: Mapping[str, sitk.Image],
     gland: sitk.Image,
@@ -45,9 +52,7 @@ def leng_voxel_features(
     if settings.resampled_spacing_mm or settings.pre_crop:
         raise InputError("Leng's features lie on the T2W's grid. Resample or crop the T2W itself first.")
     _require(images, ["t2w"])
-    radiomic = [full_names(*planned) for planned in without_shape(plan_features(settings)).items()]
-    every = [f"{role}_{name}" for role in LENG_IMAGES for group in radiomic for name in group]
-    names = list(dict.fromkeys(names)) or every + [f"qmri_{role}" for role in LENG_MAPS if role in images]
+    names = list(dict.fromkeys(names)) or leng_voxel_names(images, settings)
     by_role = {role: _of_image(role, names) for role in LENG_IMAGES}
     maps = [role for role in LENG_MAPS if f"qmri_{role}" in names]
     _require(images, [role for role in LENG_IMAGES if by_role[role]] + maps)
@@ -110,8 +115,11 @@ def leng_region_features(
 def patch_settings(image: sitk.Image, patch_mm: float = PATCH_MM) -> RadiomicsSettings:
     """Patch intensity and Haralick texture, as in Mehralivand et al. (2020), for `voxel_features`."""
     radius = max(round((patch_mm / min(image.GetSpacing()[:2]) - 1) / 2), 1)
-    features = [f"firstorder_{name}" for name in _PATCH_STATISTICS] + [f"glcm_{name}" for name in _HARALICK]
-    return RadiomicsSettings(features, kernel_radius=radius)
+    return RadiomicsSettings(patch_features(), kernel_radius=radius)
+
+
+def patch_features() -> list[str]:
+    return [f"firstorder_{name}" for name in _PATCH_STATISTICS] + [f"glcm_{name}" for name in _HARALICK]
 
 
 def context_features(image: sitk.Image, gland: sitk.Image, label: int | None = None) -> VoxelFeatures:

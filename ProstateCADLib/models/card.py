@@ -43,4 +43,6 @@ class Card:
             raise ValueError("a threshold or field strength is not a number")
         if not 0 <= card.thresholds.get("lesion", 0) <= 1:
             raise ValueError("the lesion threshold is not between 0 and 1")
+        if not card.thresholds.get("lesion", 0) <= card.thresholds.get("high", 1) <= 1:
+            raise ValueError("the high threshold is not between the lesion threshold and 1")
         return card

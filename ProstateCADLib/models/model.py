@@ -24,7 +24,13 @@ class Model:
     card: Card
     graphs: Mapping[str, bytes] = field(repr=False)
     """ONNX graphs by file name."""
+    pictures: Mapping[str, bytes] = field(default_factory=dict, repr=False, compare=False)
+    """Saved beside the card for people to look at, and never loaded."""
     _sessions: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sessions do not cross to another process."""
+        return Model, (self.card, self.graphs, self.pictures)
 
     @property
     def label(self) -> str:
@@ -48,11 +54,13 @@ class Model:
         return output
 
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
-        earlier = {file.name for file in folder.glob("*.onnx")} if (folder / CARD_FILE).exists() else set()
+        earlier = (
+            {"curves.png", *(file.name for file in folder.glob("*.onnx"))} if (folder / CARD_FILE).exists() else set()
+        )
         with new_folder(folder, overwrite=overwrite, earlier=earlier) as draft:
             (draft / CARD_FILE).write_text(self.card.to_json(), encoding="utf-8")
-            for name, graph in self.graphs.items():
-                (draft / name).write_bytes(graph)
+            for name, content in {**self.graphs, **self.pictures}.items():
+                (draft / name).write_bytes(content)
 
 
 def load_model(path: Path | str) -> Model:
@@ -73,7 +81,7 @@ def load_model(path: Path | str) -> Model:
 
 @cache
 def shipped_model(name: str) -> Model:
-    """`zones`, `detector` or `calculator`."""
+    """By its folder here, such as `zones`, `detector` or `calculator`."""
     return load_model(Path(__file__).parent / name)
 
 

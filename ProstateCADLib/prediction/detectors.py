@@ -1,24 +1,45 @@
 """The detectors behind one interface, chosen by the method that a model's card names."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
+from scipy import special
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import to_array
+from ProstateCADLib.grids import Array, image_like, resample, resample_labels, to_array
 from ProstateCADLib.models.model import Model, load_model, shipped_model
-from ProstateCADLib.prediction import voxel
+from ProstateCADLib.prediction.drivers import drivers_of
 from ProstateCADLib.prediction.findings import Lesion
-from ProstateCADLib.prediction.inputs import AlignedImages
+from ProstateCADLib.prediction.inputs import MAP_ROLES, AlignedImages, roles_for
 from ProstateCADLib.prediction.lesions import find_lesions
+from ProstateCADLib.prediction.methods.attention_forest import AttentionForest
+from ProstateCADLib.prediction.methods.boosted_forest import BoostedForest
+from ProstateCADLib.prediction.methods.ensemble import Ensemble
+from ProstateCADLib.prediction.methods.network import Network
+from ProstateCADLib.prediction.methods.tabular import GRADES, Scores, Tabular
+from ProstateCADLib.prediction.methods.two_stage import TwoStage
+from ProstateCADLib.prediction.names import METHODS, SHIPPED_DETECTORS
 from ProstateCADLib.prediction.suggestion import default_high_threshold, suggest_category
-from ProstateCADLib.progress import Progress, silent
-from ProstateCADLib.study.roles import BIPARAMETRIC
+from ProstateCADLib.prediction.view import GlandView
+from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.study.roles import BIPARAMETRIC, ROLES
 
-SHIPPED_DETECTORS = {"default": "detector"}
-"""The names that `load_detector` takes in place of a path, and their folders among the shipped models."""
+__all__ = ["METHODS", "SHIPPED_DETECTORS", "Detection", "Detector", "calibrated", "load_detector", "method_of"]
+
+_METHODS: dict[str, Callable[[Model], Tabular]] = {
+    "voxel": Tabular,
+    "logistic": Tabular,
+    "two-stage": TwoStage,
+    "attention-forest": AttentionForest,
+    "boosted-forest": BoostedForest,
+    "unet": Network,
+    "onnx": Network,
+    "ensemble": lambda model: Ensemble(model, method_of),
+}
 
 
 @dataclass(frozen=True)
@@ -32,37 +53,79 @@ class Detection:
 
 
 class Detector:
-    """A model that finds lesions."""
+    """A model that finds lesions. It reads the series of `roles`, and needs the quantitative `maps`."""
 
     def __init__(self, model: Model) -> None:
-        card = model.card
-        if card.method != "voxel":
-            raise InputError(
-                f'The model "{card.name}" is not a lesion detector: its method is {card.method}. Choose another model.'
-            )
+        self.model, self._method, card = model, method_of(model), model.card
         numbers = (card.thresholds.get("lesion"), card.calibration.get("slope"), card.calibration.get("intercept"))
         if not all(isinstance(number, int | float) for number in numbers):
             raise InputError(f'The model "{card.name}" lacks its threshold or calibration. Copy or train it again.')
-        self.model = model
+        if unknown := [str(name) for name in card.inputs if name not in (*BIPARAMETRIC, *MAP_ROLES)]:
+            raise InputError(f'The model "{card.name}" needs {unknown[0]}, which this release cannot give it.')
         self.lesion_threshold = card.thresholds["lesion"]
         self.high_threshold = card.thresholds.get("high", default_high_threshold(self.lesion_threshold))
-        self.roles: tuple[str, ...] = BIPARAMETRIC
-        self.maps: tuple[str, ...] = ()
+        self.maps = tuple(name for name in MAP_ROLES if name in card.inputs)
+        self.roles = (*BIPARAMETRIC, *roles_for(self.maps))
 
     def detect(self, images: AlignedImages, progress: Progress = silent) -> Detection:
+        name, calibration = self.model.card.name, self.model.card.calibration
+        if lacking := [MAP_ROLES[needed] for needed in self.maps if needed not in images.maps]:
+            raise InputError(
+                f'The model "{name}" needs a {ROLES[lacking[0]]}, which the study lacks. Add it, or use another model.'
+            )
         progress(0, "Looking for lesions")
-        probability = voxel.predict(images, self.model)
+        view = GlandView(images)
+        try:
+            scores = self._method.score(view, portion(progress, 0, 0.9))
+        except InputError as error:
+            raise error if name in str(error) else InputError(f'The model "{name}": {error}') from None
+
+        def on_t2w(rows: Array) -> sitk.Image:
+            return resample(image_like(view.as_map(rows), view.grid), images.t2w)
+
+        probability = on_t2w(calibrated(scores.log_odds, calibration["slope"], calibration["intercept"]))
         case_score = float(to_array(probability).max())
         if math.isnan(case_score):
-            raise InputError(f'The model "{self.model.card.name}" gives scores that are not numbers. Train it again.')
-        lesions, labels = find_lesions(probability, images, self.lesion_threshold)
-        cuts = self.lesion_threshold, self.high_threshold
-        lesions = tuple(replace(x, suggested_pirads=suggest_category(x.score, x.diameter_mm, *cuts)) for x in lesions)
-        return Detection(probability, labels, lesions, case_score)
+            raise InputError(f'The model "{name}" gives scores that are not numbers. Train it again.')
+        sizes = None if scores.box_sizes_mm is None else [on_t2w(rows) for rows in scores.box_sizes_mm.T]
+        lesions, labels = find_lesions(probability, images, self.lesion_threshold, sizes)
+        owner = to_array(resample_labels(labels, view.grid))[view.inside]
+        described = (self._described(one, view, scores, owner == n) for n, one in enumerate(lesions, 1))
+        return Detection(probability, labels, tuple(described), case_score)
+
+    def _described(self, lesion: Lesion, view: GlandView, scores: Scores, inside: Array) -> Lesion:
+        category = suggest_category(lesion.score, lesion.diameter_mm, self.lesion_threshold, self.high_threshold)
+        if not inside.any():  # smaller than the view's pixels
+            return replace(lesion, suggested_pirads=category)
+        rows = np.flatnonzero(inside)
+        core = rows[scores.log_odds[rows] >= np.median(scores.log_odds[rows])]
+        grade = None if scores.grades is None else GRADES[np.bincount(scores.grades[core]).argmax()]
+        drivers = drivers_of(self._method, view, core)
+        return replace(lesion, suggested_pirads=category, drivers=drivers, predicted_grade=grade)
 
 
 def load_detector(source: Path | str | None = None) -> Detector:
-    """The model at a path, or the shipped one of that name."""
+    """The model at a path or, if there is none, the shipped one of that name."""
     name = str(source or "default")
-    is_shipped = name in SHIPPED_DETECTORS and not (source and Path(name).exists())
+    is_shipped = name in SHIPPED_DETECTORS and not (source and (Path(name) / "model.json").exists())
     return Detector(shipped_model(SHIPPED_DETECTORS[name]) if is_shipped else load_model(name))
+
+
+def method_of(model: Model) -> Tabular:
+    card = model.card
+    if card.method not in _METHODS:
+        raise InputError(
+            f'The model "{card.name}" is not a lesion detector: its method is {card.method}, '
+            f"and this release detects with {', '.join(METHODS)}. Choose another model."
+        )
+    try:
+        return _METHODS[card.method](model)
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f'The card of the model "{card.name}" is damaged ({error}). Copy or train it again.'
+        ) from error
+
+
+def calibrated(log_odds: Array, slope: float, intercept: float) -> Array:
+    """A method's scores as the probability that each voxel lies in significant cancer."""
+    return np.asarray(special.expit(slope * log_odds + intercept), np.float32)

@@ -1,16 +1,22 @@
 """The images that a detector sees, prepared by the same code in training and in use."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import SimpleITK as sitk
 
-from ProstateCADLib.grids import resample_known
+from ProstateCADLib.grids import resample_finite, resample_known
 from ProstateCADLib.maps.diffusion import DiffusionMaps
-from ProstateCADLib.progress import Progress, silent
-from ProstateCADLib.registration.study_alignment import align_diffusion
+from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.registration.align import register
+from ProstateCADLib.registration.motion import align_echoes, correct_dce_motion
+from ProstateCADLib.registration.study_alignment import align_diffusion, representative_images
 from ProstateCADLib.segmentation.zones import Zones
+from ProstateCADLib.study.roles import ROLES
 from ProstateCADLib.study.study import Study, required_t2w
+
+MAP_ROLES = {"t2": "echoes", "ktrans": "dce", "kep": "dce", "augc90": "dce"}
+"""The quantitative maps that a detector may use besides the ADC, and the series that each is made from."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +29,49 @@ class AlignedImages:
     """In 1e-6 mm²/s. Zero means missing, here and in `high_b`."""
     high_b: sitk.Image
     warnings: tuple[str, ...] = ()
+    maps: Mapping[str, sitk.Image] = field(default_factory=dict)
+    """Named as in `MAP_ROLES`. NaN means missing."""
+    field_strength_t: float | None = None
 
 
 def align_inputs(
     study: Study, maps: DiffusionMaps, zones: Zones, progress: Progress = silent, *, wanted: Collection[str] = ()
 ) -> AlignedImages:
-    """Carry the diffusion maps from their own grid onto the T2W, and the quantitative maps `wanted`."""
+    """Carry the diffusion maps from their own grid onto the T2W, and those maps `wanted` that the study allows."""
     t2w = required_t2w(study)
-    registration = align_diffusion(study, zones.gland, progress=progress)
+    roles = sorted({MAP_ROLES[name] for name in wanted if getattr(study, MAP_ROLES[name])})
+    share = 1 / (1 + len(roles))
+    registration = align_diffusion(study, zones.gland, progress=portion(progress, 0, share))
     adc, high_b = (resample_known(image, t2w, registration.transform) for image in (maps.adc, maps.high_b))
-    warnings = (*maps.warnings, *filter(None, [registration.warning]))
-    return AlignedImages(t2w, zones.labels, adc, high_b, warnings)
+    warnings, fitted = (*maps.warnings, *filter(None, [registration.warning])), dict[str, sitk.Image]()
+    for done, role in enumerate(roles, 1):
+        found, remarks = _fitted_maps(study, role, zones, portion(progress, done * share, (done + 1) * share))
+        fitted, warnings = fitted | found, (*warnings, *remarks)
+    return AlignedImages(t2w, zones.labels, adc, high_b, warnings, fitted, study.field_strength_t)
+
+
+def roles_for(maps: Collection[str]) -> tuple[str, ...]:
+    """The series to read for these maps. Flip angles give the DCE its T1."""
+    roles = {MAP_ROLES[name] for name in maps}
+    return (*sorted(roles), *["vfa"] * ("dce" in roles))
+
+
+def _fitted_maps(
+    study: Study, role: str, zones: Zones, progress: Progress
+) -> tuple[dict[str, sitk.Image], tuple[str, ...]]:
+    """The maps of one series, fitted once its motion is corrected."""
+    from ProstateCADLib.maps.study_maps import References, study_maps  # the main job starts faster without it
+
+    t2w, study = required_t2w(study), replace(study, warnings=())
+    if role == "dce" and study.dce:
+        corrected = correct_dce_motion(study.dce, zones.gland, progress=portion(progress, 0, 0.5))
+        study, motion, groups = replace(study, dce=corrected.dce), corrected.motion, ("dce", "t1")
+    else:
+        aligned = align_echoes(study.echoes, zones.gland, progress=portion(progress, 0, 0.5))
+        study, motion, groups = replace(study, echoes=aligned.echoes), aligned.motion, ("t2", "t2")
+    fitting = portion(progress, 0.5, 1)
+    found = study_maps(study, references=References(zones.labels), groups=groups, required=groups[:1], progress=fitting)
+    registration = register(t2w, representative_images(study)[role], zones.gland, name=ROLES[role])
+    names = [name for name in MAP_ROLES if MAP_ROLES[name] == role]
+    maps = {name: resample_finite(found.maps[name].image, t2w, registration.transform) for name in names}
+    return maps, (*motion.warnings, *found.warnings, *filter(None, [registration.warning]))

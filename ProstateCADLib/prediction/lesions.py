@@ -1,5 +1,6 @@
 """Measures each suspicious region, and draws attention boxes round the first few."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ from ProstateCADLib.grids import (
 )
 from ProstateCADLib.prediction.findings import Box, Lesion, Vector
 from ProstateCADLib.prediction.inputs import AlignedImages
-from ProstateCADLib.prediction.regions import Region, find_regions
+from ProstateCADLib.prediction.regions import Region, find_regions, suppress_overlaps
 from ProstateCADLib.segmentation.sectors import SECTOR_NAMES, sector_labels
 
 MOST_BOXES = 4
@@ -76,18 +77,29 @@ class LesionRuler:
 
     def _box(self, region: Region) -> Box:
         low, high = region.voxels.min(0), region.voxels.max(0)
-        size_mm = (high - low + 1)[::-1] * self.grid.GetSpacing() + 2 * np.array(BOX_MARGIN_MM)
+        extent = high - low + 1 if region.box_size is None else np.r_[high[0] - low[0] + 1, region.box_size]
+        size_mm = extent[::-1] * self.grid.GetSpacing() + 2 * np.array(BOX_MARGIN_MM)
         x, y, z = map(_vector, axes_lps(self.grid).T)
-        return Box(_vector(positions_lps(self.grid, (low + high) / 2)), _vector(size_mm), (x, y, z))
+        return Box(_vector(positions_lps(self.grid, region.box_centre)), _vector(size_mm), (x, y, z))
 
 
 def find_lesions(
-    probability: sitk.Image, images: AlignedImages, threshold: float
+    probability: sitk.Image, images: AlignedImages, threshold: float, box_sizes_mm: Sequence[sitk.Image] | None = None
 ) -> tuple[tuple[Lesion, ...], sitk.Image]:
-    """The lesions that score at least `threshold`, best first, and a label map in which lesion n has value n."""
+    """The lesions that score at least `threshold`, best first, and a label map in which lesion n has value n.
+
+    `box_sizes_mm` are maps of width and height, from a detector that predicts them.
+    """
     ruler, scores = LesionRuler(images.zones, images.adc), to_array(in_lps_order(probability))
     labels, lesions = np.zeros(scores.shape, np.uint8), []
-    for number, region in enumerate(find_regions(scores, threshold), start=1):
+    regions = find_regions(scores, threshold)
+    if box_sizes_mm:
+        width, height = (
+            to_array(in_lps_order(size)) / mm
+            for size, mm in zip(box_sizes_mm, ruler.grid.GetSpacing()[:2], strict=True)
+        )
+        regions = suppress_overlaps(regions, scores, np.array([height, width]))
+    for number, region in enumerate(regions, start=1):
         labels[tuple(region.voxels.T)] = number
         lesion = ruler.measure(region)
         lesions.append(lesion if number <= MOST_BOXES else replace(lesion, box=None))

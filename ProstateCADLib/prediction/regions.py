@@ -1,6 +1,6 @@
 """From a probability map to separate regions, the most suspicious first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -8,6 +8,7 @@ from scipy import ndimage
 from ProstateCADLib.grids import Array
 
 MOST_REGIONS = 12
+MOST_OVERLAP = 0.1
 OUTLINE_SHARES = (0.4, 0.55, 0.7)
 """A region is outlined at the first of these shares of its peak that parts it from the stronger regions."""
 
@@ -19,6 +20,13 @@ class Region:
     """Indices, shaped (n, 3)."""
     centre: Array
     """The mean index, weighted by probability."""
+    box_size: Array | None = None
+    """In voxels along y and x, where a detector predicts it."""
+
+    @property
+    def box_centre(self) -> Array:
+        middle = (self.voxels.min(0) + self.voxels.max(0)) / 2
+        return np.asarray(middle if self.box_size is None else np.r_[middle[0], self.centre[1:]])
 
 
 def find_regions(probability: Array, least_peak: float) -> list[Region]:
@@ -41,6 +49,30 @@ def find_regions(probability: Array, least_peak: float) -> list[Region]:
         if len(regions) == MOST_REGIONS:
             break
     return regions
+
+
+def suppress_overlaps(regions: list[Region], probability: Array, box_sizes: Array) -> list[Region]:
+    """Give each region the box that its voxels vote for, and drop those whose box overlaps a stronger one's.
+
+    `box_sizes` is shaped (2, z, y, x): for each voxel, a box's extent in voxels along y and x.
+    """
+    kept, boxes = list[Region](), list[Array]()
+    for region in regions:
+        where = tuple(region.voxels.T)
+        size = np.average(box_sizes[:, *where], 1, probability[where] ** 2).clip(1)
+        sized = replace(region, box_size=size)
+        half = np.r_[np.ptp(region.voxels[:, 0]) + 1, size] / 2
+        box = np.array([sized.box_centre - half, sized.box_centre + half])
+        if all(_overlap(box, stronger) <= MOST_OVERLAP for stronger in boxes):
+            kept.append(sized)
+            boxes.append(box)
+    return kept
+
+
+def _overlap(first: Array, second: Array) -> float:
+    """The share of the smaller box that lies in the other."""
+    shared = (np.minimum(first[1], second[1]) - np.maximum(first[0], second[0])).clip(0).prod()
+    return float(shared / min(np.diff(box, axis=0).prod() for box in (first, second)))
 
 
 def _outline(values: Array, summit: tuple[int, ...], taken: Array) -> Array | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.study.roles import B_VALUES, ROLES
 from ProstateCADLib.tables import Table, name_key, read_table
 
 TABLE_NAMES = ("cases.csv", "cases.tsv", "cases.xlsx")
@@ -61,6 +61,12 @@ class Case:
             raise InputError(f"{self.folder} has both {found[0].name} and {found[1].name}. Keep only one.")
         return found[0] if found else None
 
+    def files_state(self) -> list[tuple[str, int, int, int]]:
+        """Differs once any of its files does."""
+        inside = sorted(self.folder.rglob("*")) if self.folder.is_dir() else [self.folder]
+        found = [(file, file.stat()) for file in (*inside, *(self.labels or {}).values()) if file.is_file()]
+        return [(str(file), one.st_size, one.st_mtime_ns, one.st_ctime_ns) for file, one in found]
+
 
 def read_cohort(path: Path | str) -> list[Case]:
     """The cases in order of name. Where there is a table of cases, it must list every study and no other."""
@@ -94,7 +100,7 @@ def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
     fields_t = numbers("field_strength")
     marked = [bool(cell) for cell in texts("disputed")]
     flags = iter(table.where(marked).flags("disputed") if any(marked) else ())
-    overrides = {role: texts(role) for role in ROLES}
+    overrides = {role: texts(role) for role in (*ROLES, B_VALUES)}
     cases, sides = [], dict[str, bool]()
     for row, name in enumerate(names):
         grade, patient = grades[row], (patients[row] or name).casefold()

@@ -1,8 +1,11 @@
 """Train a model on a labelled cohort.
 
 COHORT holds one folder for each study, with its labels beside the images, and optionally cases.csv.
+It may also be the folder into which PI-CAI, Prostate158 or PROSTATEx was unpacked.
 For the calculator it is a table with a row for each lesion or exam.
 """
+
+from __future__ import annotations
 
 import argparse
 import importlib.util
@@ -10,16 +13,22 @@ import json
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ProstateCADLib.cli.commands import _train_detector
 from ProstateCADLib.cli.options import add_output, positive_number
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError, ProstateCADError
 from ProstateCADLib.outputs import check_free
+from ProstateCADLib.prediction.names import METHODS
+from ProstateCADLib.progress import Progress
+
+if TYPE_CHECKING:
+    from ProstateCADLib.models.model import Model
 
 EXTRAS = {
-    "voxel": ("train", ["onnx"]),
-    "zones": ("train-networks", ["onnx", "torch"]),
+    **dict.fromkeys(METHODS, ("train", ["onnx"])),
+    **dict.fromkeys(("unet", "zones"), ("train-networks", ["onnx", "torch"])),
     "calculator": ("train", ["onnx", "xgboost"]),
 }
 """By method: the extra that it needs, and that extra's packages."""
@@ -30,11 +39,17 @@ CALCULATOR_OPTIONS = ("learner", "minutes", "inputs", "outcome", "folds_by")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("cohort", type=Path, metavar="COHORT")
     add_output(parser, "MODEL", "the folder for the model")
-    parser.add_argument("--method", required=True, choices=EXTRAS, help="lesion detector, zone network or calculator")
+    kinds = "; ".join(f"{name}: {meaning}" for name, meaning in METHODS.items())
+    kinds += "; zones: the network that outlines the gland; calculator: the lesion calculator"
+    parser.add_argument("--method", required=True, choices=EXTRAS, metavar="NAME", help=kinds)
     parser.add_argument("--credits", type=Path, metavar="FILE", help=f"JSON for the card: {', '.join(sorted(CREDITS))}")
     parser.add_argument(
-        "--minutes", type=positive_number, metavar="N", help="to train zones (default 60), or tune a calculator (1)"
+        "--minutes",
+        type=lambda text: 0 if text == "0" else positive_number(text),
+        metavar="N",
+        help="to train a network (default 60), or to search any other model's settings (1; a detector takes 0 too)",
     )
+    _train_detector.configure(parser)
     zones = parser.add_argument_group("zones only")
     zones.add_argument("--start-from", type=Path, metavar="MODEL", help="go on from this model's weights")
     add = parser.add_argument_group("calculator only").add_argument
@@ -45,41 +60,51 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ProstateCADLib.models.model import load_model
-    from ProstateCADLib.study.cohort import read_cohort
-
-    extra, packages = EXTRAS[options.method]
-    if missing := [package for package in packages if not importlib.util.find_spec(package)]:
-        raise ProstateCADError(
-            f"Training {options.method} needs {' and '.join(missing)}. Install the command outside Slicer "
-            f'with that extra: pip install ".[{extra}]" in the ProstateCAD folder.'
-        )
+    for method in (options.method, *options.members):
+        extra, packages = EXTRAS[method]
+        if missing := [package for package in packages if not importlib.util.find_spec(package)]:
+            raise ProstateCADError(
+                f"Training {method} needs {' and '.join(missing)}. Install the command outside Slicer "
+                f'with that extra: pip install ".[{extra}]" in the ProstateCAD folder.'
+            )
+    if options.minutes == 0 and {"zones", "unet", "calculator"} & {options.method, *options.members}:
+        raise InputError("This method needs some time. Give --minutes above 0, or leave it out.")
     check_free(options.output, overwrite=options.overwrite, folder=True)
     credits = {"name": options.output.absolute().name} | (_read_credits(options.credits) if options.credits else {})
-    # Paths can name patients, so the card gets placeholders.
-    command = f"prostatecad train COHORT -o MODEL --method {options.method}"
+    train = {"zones": _zones, "calculator": _calculator}.get(options.method, _train_detector.train)
     with progress_bar() as progress:
-        if options.method == "zones":
-            from ProstateCADLib.segmentation.training.recipe import train_zones
-
-            cases, minutes = read_cohort(options.cohort), options.minutes or 60
-            start = load_model(options.start_from) if options.start_from else None
-            model = train_zones(cases, minutes=minutes, start_from=start, progress=progress)
-            command += f" --minutes {minutes:g}" + " --start-from EARLIER" * bool(start)
-        elif options.method == "calculator":
-            from ProstateCADLib.prediction.calculator.training.recipe import train_calculator
-
-            chosen = {name: value for name in CALCULATOR_OPTIONS if (value := getattr(options, name))}
-            model = train_calculator(options.cohort, **chosen, progress=progress)
-            for name, value in chosen.items():
-                command += f" --{name.replace('_', '-')} {shlex.join(value if name == 'inputs' else [str(value)])}"
-        else:
-            from ProstateCADLib.prediction.training.recipe import train_detector
-
-            model = train_detector(read_cohort(options.cohort), progress)
+        model, given = train(options, progress)
+    # Paths can name patients, so the card gets placeholders.
+    command = shlex.join(["prostatecad", "train", "COHORT", "-o", "MODEL", "--method", options.method, *given])
     card = replace(model.card, training={"command": command, **model.card.training}, **credits)
     replace(model, card=card).save(options.output, overwrite=options.overwrite)
-    print(json.dumps({"training": card.training, "figures": card.figures}, indent=2))
+    _train_detector.tidy(options)
+    print(json.dumps({"training": card.training, "figures": _without_curves(card.figures)}, indent=2))
+
+
+def _zones(options: argparse.Namespace, progress: Progress) -> tuple[Model, list[str]]:
+    from ProstateCADLib.models.model import load_model
+    from ProstateCADLib.segmentation.training.recipe import train_zones
+    from ProstateCADLib.study.datasets import read_labelled
+
+    cases, minutes = read_labelled(options.cohort), options.minutes or 60
+    start = load_model(options.start_from) if options.start_from else None
+    model = train_zones(cases, minutes=minutes, start_from=start, progress=progress)
+    return model, ["--minutes", f"{minutes:g}", *["--start-from", "EARLIER"] * bool(start)]
+
+
+def _calculator(options: argparse.Namespace, progress: Progress) -> tuple[Model, list[str]]:
+    from ProstateCADLib.prediction.calculator.training.recipe import train_calculator
+
+    chosen, given = {name: value for name in CALCULATOR_OPTIONS if (value := getattr(options, name))}, []
+    for name, value in chosen.items():
+        given += [f"--{name.replace('_', '-')}", *(value if name == "inputs" else [str(value)])]
+    return train_calculator(options.cohort, **chosen, progress=progress), given
+
+
+def _without_curves(figures: Any) -> Any:
+    is_table = isinstance(figures, dict)
+    return {name: _without_curves(one) for name, one in figures.items() if name != "curves"} if is_table else figures
 
 
 def _read_credits(path: Path) -> dict[str, Any]:

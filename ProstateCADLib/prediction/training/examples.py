@@ -1,68 +1,105 @@
-"""Labelled cases, prepared as the main job would prepare them."""
+"""Labelled cases, as the detectors see them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
-from ProstateCADLib.grids import Array, image_like, positions_lps, resample_labels, to_array
-from ProstateCADLib.maps.diffusion import diffusion_maps
-from ProstateCADLib.prediction.inputs import AlignedImages, align_inputs
-from ProstateCADLib.prediction.voxel_features import VoxelFeatures, voxel_features
-from ProstateCADLib.segmentation.zones import segment_zones
+from ProstateCADLib.grids import Array, positions_lps, resample_labels, to_array
+from ProstateCADLib.prediction.inputs import AlignedImages
+from ProstateCADLib.prediction.training.labels import UNSURE, is_significant
+from ProstateCADLib.prediction.view import GlandView
 from ProstateCADLib.study.cohort import Case
-from ProstateCADLib.study.masks import read_mask
-from ProstateCADLib.study.reader import read_study
-from ProstateCADLib.study.study import required_t2w
 
-HIGHEST_GRADE = 5
+MARGIN = (3, 15, 15)
+"""Voxels round the view, so that a lesion's part outside it counts as missed."""
+# Each case gives at most so many voxels, so that no large lesion or gland dominates.
+CANCER_VOXELS, OTHER_VOXELS = 250, 900
+FULLY_SAMPLED_CASES = 150
+"""In a larger cohort each case gives fewer voxels, which bounds the time and memory of a fit."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    view: GlandView
+    wide_grades: Array
+    """On the view's grid with `MARGIN`."""
+    lesions_lps_mm: list[Array]
+    """The positions of each significant lesion's voxels, searched or not."""
+    extras: dict[str, Any] = field(default_factory=dict)
+    """What learners have prepared, by method."""
+
+    @classmethod
+    def of(cls, images: AlignedImages, grades: sitk.Image) -> "Labelled":
+        view, cancer = GlandView(images), is_significant(to_array(grades))
+        parts, count = ndimage.label(cancer, np.ones((3, 3, 3)))
+        voxels, numbers = np.argwhere(cancer), parts[cancer]
+        lesions = [positions_lps(grades, voxels[numbers == number]) for number in range(1, count + 1)]
+        wide = sitk.ConstantPad(view.grid, MARGIN[::-1], MARGIN[::-1])
+        return cls(view, to_array(resample_labels(grades, wide)), lesions)
+
+    @property
+    def grades(self) -> Array:
+        """On the view's grid."""
+        return self.wide_grades[tuple(slice(margin, -margin) for margin in MARGIN)]
+
+    @property
+    def cancer(self) -> Array:
+        """For each row, as is `sure`."""
+        return is_significant(self.grades[self.view.inside])
+
+    @property
+    def sure(self) -> Array:
+        return np.asarray(self.grades[self.view.inside] != UNSURE)
 
 
 @dataclass(frozen=True)
 class Example:
+    """A few of a case's rows, in memory, and the way to the rest."""
+
     case: Case
-    features: VoxelFeatures
+    load: Callable[[], Labelled]
+    names: dict[str, int]
+    rows: Array
+    values: Array
     cancer: Array
-    """For each row of the features, whether it lies in significant cancer."""
-    lesions_lps_mm: list[Array]
-    """The positions of each significant lesion's voxels, searched or not."""
-    field_strength_t: float | None = None
+    """For each of `rows`."""
+    field_strength_t: float | None
+
+    @classmethod
+    def of(cls, case: Case, load: Callable[[], Labelled], features: Sequence[str], cohort_size: int) -> "Example":
+        labelled, random, share = load(), np.random.default_rng(0), min(FULLY_SAMPLED_CASES / cohort_size, 1)
+        kinds = (labelled.cancer, CANCER_VOXELS), (labelled.sure & ~labelled.cancer, OTHER_VOXELS)
+        rows = np.concatenate([random.permutation(np.flatnonzero(kind))[: int(most * share)] for kind, most in kinds])
+        names = {name: place for place, name in enumerate(features)}
+        values, field_t = labelled.view.columns(features)[rows], labelled.view.field_strength_t
+        return cls(case, load, names, rows, values, labelled.cancer[rows], field_t)
+
+    def columns(self, features: Sequence[str]) -> Array:
+        return np.ascontiguousarray(self.values[:, [self.names[name] for name in features]])
 
 
-def read_example(case: Case) -> Example:
-    try:
-        study = read_study(case.folder, overrides=case.overrides)
-        t2w = required_t2w(study)
-        cancer = significant_cancer(case, t2w)
-        images = align_inputs(study, diffusion_maps(study), segment_zones(t2w))
-    except InputError as error:
-        raise InputError(f"Case {case.name}: {error}") from error
-    return example_of(case, images, cancer, study.field_strength_t)
+def table_of(examples: Sequence[Example], features: Sequence[str]) -> tuple[Array, Array]:
+    """The rows of all examples, and whether each is cancer."""
+    return np.concatenate([e.columns(features) for e in examples]), np.concatenate([e.cancer for e in examples])
 
 
-def example_of(case: Case, images: AlignedImages, cancer: sitk.Image, field_strength_t: float | None) -> Example:
-    features = voxel_features(images)
-    by_row = to_array(resample_labels(cancer, features.context.grid))[features.context.inside] > 0
-    parts, count = ndimage.label(to_array(cancer), np.ones((3, 3, 3)))
-    lesions = [positions_lps(cancer, np.argwhere(parts == number)) for number in range(1, count + 1)]
-    return Example(case, features, by_row, lesions, field_strength_t)
+def patients_with_cancer(examples: Sequence[Example]) -> set[str]:
+    return {example.case.patient for example in examples if example.cancer.any()}
 
 
-def significant_cancer(case: Case, t2w: sitk.Image) -> sitk.Image:
-    """The mask of grade group 2 and above. Labels that contradict the table are refused, not guessed at."""
-    file = case.label_file("lesions")
-    if file is None and case.isup is None:
-        raise InputError("It has no lesions label. Add one, or give a benign case an isup of 0 in cases.csv.")
-    grades = to_array(read_mask(file, t2w)) if file else np.zeros(t2w.GetSize()[::-1], np.uint8)
-    if grades.max() > HIGHEST_GRADE:
-        raise InputError(f"Its lesions label holds the value {grades.max()}. Give each lesion its grade group, 1 to 5.")
-    cancer = grades >= SIGNIFICANT_GRADE
-    if case.isup is not None and cancer.any() != (case.isup >= SIGNIFICANT_GRADE):
-        raise InputError(
-            f"Its isup is {case.isup}, but the highest grade group drawn is {grades.max()}. Give each lesion its "
-            "grade group as its value, or leave the case out with a 1 in a `disputed` column of cases.csv."
+def patient_folds(examples: Sequence[Example], count: int) -> list[tuple[list[Example], list[Example]]]:
+    """Pairs of training and test cases. Patients are dealt out in turn, those with cancer first."""
+    with_cancer = patients_with_cancer(examples)
+    patients = sorted({example.case.patient for example in examples}, key=lambda name: (name not in with_cancer, name))
+    fold_of = {patient: turn % count for turn, patient in enumerate(patients)}
+    return [
+        (
+            [e for e in examples if fold_of[e.case.patient] != fold],
+            [e for e in examples if fold_of[e.case.patient] == fold],
         )
-    return image_like(cancer, t2w)
+        for fold in range(min(count, len(patients)))
+    ]

@@ -1,1 +1,1 @@
-"""Training of the zone network. Only this package needs PyTorch."""
+"""Training of the zone network. It needs PyTorch."""

@@ -1,8 +1,8 @@
-"""The training loop of the zone network."""
+"""The training loop of both networks, with the zone network's batches and loss."""
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch.nn import functional
@@ -16,7 +16,21 @@ PATCH_ZYX, BATCH = ((24, 144, 144), 8) if DEVICE == "cuda" else ((16, 112, 112),
 WARM_UP_SHARE = 0.04
 
 
-def fit(network: UNet, examples: Sequence[Example], seconds: float, progress: Progress, *, trained: bool) -> int:
+def zone_batch(examples: Sequence[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+    patches = [random_patch(examples[index], PATCH_ZYX) for index in torch.randint(len(examples), (BATCH,))]
+    images, labels = map(torch.stack, zip(*patches, strict=True))
+    return images[:, None], labels
+
+
+def fit(
+    network: UNet,
+    batch: Callable[[], tuple[torch.Tensor, torch.Tensor]],
+    criterion: Callable[[torch.Tensor, torch.Tensor], torch.Tensor],
+    seconds: float,
+    progress: Progress,
+    *,
+    trained: bool = False,
+) -> int:
     """Train in place until the time is up, on a cosine schedule; returns the number of patches seen."""
     # A network that is already trained keeps its normalisation statistics, and takes smaller steps.
     network.to(DEVICE, memory_format=torch.channels_last_3d).train(not trained)
@@ -26,17 +40,16 @@ def fit(network: UNet, examples: Sequence[Example], seconds: float, progress: Pr
     while (done := (time.monotonic() - start) / seconds) < 1:
         schedule = min(done / WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)
         optimiser.param_groups[0]["lr"] = learning_rate * schedule
-        patches = [random_patch(examples[index], PATCH_ZYX) for index in torch.randint(len(examples), (BATCH,))]
-        images, labels = map(torch.stack, zip(*patches, strict=True))
+        images, labels = batch()
         with torch.autocast(DEVICE, torch.bfloat16, enabled=DEVICE == "cuda"):
-            logits = network(images[:, None].contiguous(memory_format=torch.channels_last_3d))
-        loss = loss_of(logits, labels)
+            logits = network(images.contiguous(memory_format=torch.channels_last_3d))
+        loss = criterion(logits, labels)
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         optimiser.step()
-        seen += BATCH
-        mean_loss += (loss.item() - mean_loss) * max(BATCH / seen, 0.005)
+        seen += len(images)
+        mean_loss += (loss.item() - mean_loss) * max(len(images) / seen, 0.005)
         progress(done, f"{seen} patches, loss {mean_loss:.3f}")
     return seen
 

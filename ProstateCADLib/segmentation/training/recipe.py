@@ -1,6 +1,7 @@
 """From a labelled cohort to a zones model."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import SimpleITK as sitk
 import torch
@@ -12,7 +13,7 @@ from ProstateCADLib.models.model import Model
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.segmentation.atlas.cohort import label_file, read_t2w
 from ProstateCADLib.segmentation.network_input import GRAPH, SPACING_MM
-from ProstateCADLib.segmentation.training.fit import DEVICE, fit
+from ProstateCADLib.segmentation.training.fit import DEVICE, fit, loss_of, zone_batch
 from ProstateCADLib.segmentation.training.patches import GLAND_ONLY, Example, example_of
 from ProstateCADLib.segmentation.training.unet import UNet, from_onnx, to_onnx
 from ProstateCADLib.study.cohort import Case
@@ -34,7 +35,8 @@ def train_zones(
         examples.append(_example(case))
     torch.manual_seed(0)
     network = from_onnx(start_from.graphs[GRAPH]) if start_from else UNet()
-    patches = fit(network, examples, minutes * 60, portion(progress, 0.02, 1), trained=start_from is not None)
+    batch, step = partial(zone_batch, examples), portion(progress, 0.02, 1)
+    patches = fit(network, batch, loss_of, minutes * 60, step, trained=start_from is not None)
     training = {"patients": len({case.patient for case in cases}), "patches": patches, "device": DEVICE}
     earlier = {"started_from": start_from.card.training} if start_from else {}
     card = Card("zones", "zones", ["t2w"], {"spacing_mm": list(SPACING_MM)}, training=training | earlier)

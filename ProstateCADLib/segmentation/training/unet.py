@@ -1,4 +1,4 @@
-"""The zone network, and its way to and from ONNX."""
+"""The U-Net of zones and of lesions, and its way to and from ONNX."""
 
 import io
 import warnings
@@ -15,18 +15,19 @@ POOLS = ((1, 2, 2), (1, 2, 2), (2, 2, 2), (2, 2, 2))
 
 
 class UNet(nn.Module):
-    """From (n, 1, z, y, x) intensities to the logits of background, peripheral zone and transition zone."""
+    """From (n, inputs, z, y, x) to logits; by default from a T2W to background, peripheral and transition zone."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: int = 1, outputs: int = 3, widths: tuple[int, ...] = WIDTHS) -> None:
         super().__init__()
-        self.down = nn.ModuleList(map(_block, (1, *WIDTHS), WIDTHS, KERNEL_DEPTHS))
-        self.lift = nn.ModuleList(map(nn.ConvTranspose3d, WIDTHS[1:], WIDTHS, POOLS, POOLS))
-        self.up = nn.ModuleList(map(_block, WIDTHS[:-1], WIDTHS, KERNEL_DEPTHS))
-        self.head = nn.Conv3d(WIDTHS[0], 3, 1)
+        self.inputs = inputs
+        self.down = nn.ModuleList(map(_block, (inputs, *widths), widths, KERNEL_DEPTHS))
+        self.lift = nn.ModuleList(map(nn.ConvTranspose3d, widths[1:], widths, POOLS, POOLS))
+        self.up = nn.ModuleList(map(_block, widths[:-1], widths, KERNEL_DEPTHS))
+        self.head = nn.Conv3d(widths[0], outputs, 1)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         skips = []
-        for down, pool in zip(self.down, POOLS, strict=False):
+        for down, pool in zip(self.down[:-1], POOLS, strict=False):
             skips.append(down(x))
             x = functional.max_pool3d(skips[-1], pool)
         x = self.down[-1](x)
@@ -41,11 +42,11 @@ def to_onnx(network: UNet) -> bytes:
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         torch.onnx.export(
             network.cpu().eval().to(memory_format=torch.contiguous_format),
-            (torch.zeros(1, 1, 8, 32, 32),),
+            (torch.zeros(1, network.inputs, 8, 32, 32),),
             graph,
-            input_names=["t2w"],
+            input_names=["images"],
             output_names=["logits"],
-            dynamic_axes={name: {2: "z", 3: "y", 4: "x"} for name in ("t2w", "logits")},
+            dynamic_axes={name: {2: "z", 3: "y", 4: "x"} for name in ("images", "logits")},
             do_constant_folding=False,
             opset_version=17,
             dynamo=False,

@@ -1,0 +1,1 @@
+"""How each kind of model scores a gland. `training.learners` has their counterparts."""

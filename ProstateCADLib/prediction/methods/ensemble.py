@@ -1,0 +1,42 @@
+"""The mean of several models' probabilities."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from ProstateCADLib.grids import Array
+from ProstateCADLib.models.card import Card
+from ProstateCADLib.models.model import Model
+from ProstateCADLib.prediction.methods.tabular import Rows, Scores, Tabular
+from ProstateCADLib.prediction.view import GlandView, log_odds_of
+from ProstateCADLib.progress import Progress, portion, silent
+
+
+class Ensemble(Tabular):
+    """Its card holds each member's settings by method, and its graphs are named METHOD.GRAPH."""
+
+    def __init__(self, model: Model, method_of: Callable[[Model], Tabular]) -> None:
+        super().__init__(model)
+        self.members = []
+        for method, settings in self.settings["members"].items():
+            own = {name.partition(".")[2]: g for name, g in model.graphs.items() if name.startswith(f"{method}.")}
+            self.members.append(method_of(Model(Card(model.card.name, method, [], settings), own)))
+        if not self.members:
+            raise ValueError("it has no members")
+        self.features = list(dict.fromkeys(name for member in self.members for name in member.features))
+
+    def score(self, view: GlandView, progress: Progress = silent) -> Scores:
+        count = len(self.members)
+        found = [one.score(view, portion(progress, n / count, (n + 1) / count)) for n, one in enumerate(self.members)]
+        grades = next((scores.grades for scores in found if scores.grades is not None), None)
+        return Scores(_mean([scores.log_odds for scores in found]), grades=grades)
+
+    def log_odds(self, view: GlandView, rows: Rows, values: Array) -> Array:
+        places = {name: place for place, name in enumerate(self.features)}
+        tabular = [(one, [places[name] for name in one.features]) for one in self.members if one.features]
+        return _mean([one.log_odds(view, rows, np.ascontiguousarray(values[:, own])) for one, own in tabular])
+
+
+def _mean(log_odds: list[Array]) -> Array:
+    return log_odds_of(special.expit(log_odds).mean(axis=0))

@@ -1,0 +1,47 @@
+"""Work kept on disk: it holds memory flat, and lets an interrupted training go on."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import joblib
+
+from ProstateCADLib import __version__
+from ProstateCADLib.outputs import new_file
+
+Value = TypeVar("Value")
+ENDING = ".prostatecad-cache"
+
+
+class Cache:
+    """Its files are pickles of patients' images, so its folder is made for this user alone."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = folder
+
+    def file(self, key: object, make: Callable[[], object]) -> Path:
+        """The file that holds the value for `key`, made now if it is not there."""
+        path = self.folder / f"{joblib.hash((__version__, repr(key)))}{ENDING}"
+        if not path.exists():
+            value = make()
+            with new_file(path, overwrite=True) as draft:
+                joblib.dump(value, draft)
+        return path
+
+    def value(self, key: object, make: Callable[[], Value]) -> Value:
+        found: Value = joblib.load(self.file(key, make))
+        return found
+
+
+def mapped(path: Path) -> Any:
+    """A cached value, of whose large arrays only the parts in use are read."""
+    return joblib.load(path, mmap_mode="r")
+
+
+def remove_cache(folder: Path) -> None:
+    """Only what a cache wrote, and the folder if that was all."""
+    for file in folder.glob(f"*{ENDING}"):
+        file.unlink()
+    if folder.is_dir() and not any(folder.iterdir()):
+        folder.rmdir()

@@ -1,0 +1,40 @@
+"""How each method learns. `prediction.methods` has their counterparts."""
+
+from collections.abc import Sequence
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.prediction.names import METHODS
+from ProstateCADLib.prediction.training.learners.attention_forest import AttentionForestLearner
+from ProstateCADLib.prediction.training.learners.base import Learner
+from ProstateCADLib.prediction.training.learners.boosted_forest import BoostedForestLearner
+from ProstateCADLib.prediction.training.learners.ensemble import EnsembleLearner
+from ProstateCADLib.prediction.training.learners.logistic import LogisticLearner
+from ProstateCADLib.prediction.training.learners.two_stage import TwoStageLearner
+from ProstateCADLib.prediction.training.learners.voxel import VoxelLearner
+from ProstateCADLib.prediction.training.learners.wrapped import OwnNetwork, WrappedLearner
+
+DEFAULT_MEMBERS = ("voxel", "attention-forest", "logistic")
+_PLAIN = {
+    learner.method: learner
+    for learner in (VoxelLearner, TwoStageLearner, AttentionForestLearner, BoostedForestLearner, LogisticLearner)
+}
+
+
+def learner_for(method: str, members: Sequence[str] = (), network: OwnNetwork | None = None) -> Learner:
+    if unknown := [name for name in (method, *members) if name not in METHODS]:
+        raise InputError(f'There is no method "{unknown[0]}". Choose from {", ".join(METHODS)}.')
+    if members and (method != "ensemble" or "ensemble" in members or len(set(members)) < 2):
+        raise InputError("--members is for --method ensemble, and takes two or more of the other methods.")
+    if bool(network) != ("onnx" in (method, *members)):
+        raise InputError("The method onnx needs your network as --network, and no other method takes one.")
+    if method == "ensemble":
+        return EnsembleLearner([_single(name, network) for name in dict.fromkeys(members or DEFAULT_MEMBERS)])
+    return _single(method, network)
+
+
+def _single(method: str, network: OwnNetwork | None) -> Learner:
+    if method == "unet":
+        from ProstateCADLib.prediction.training.learners.unet import UnetLearner  # only it needs PyTorch
+
+        return UnetLearner()
+    return WrappedLearner(network) if network and method == "onnx" else _PLAIN[method]()

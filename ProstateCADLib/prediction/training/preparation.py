@@ -1,0 +1,106 @@
+"""From a cohort's files to examples: each case is read, outlined and aligned as the main job would, once."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import bounding_box, spacing_zyx, to_array
+from ProstateCADLib.maps.diffusion import diffusion_maps
+from ProstateCADLib.models.model import Model, shipped_model
+from ProstateCADLib.prediction.inputs import MAP_ROLES, AlignedImages, align_inputs, roles_for
+from ProstateCADLib.prediction.training.cache import Cache, mapped
+from ProstateCADLib.prediction.training.examples import Example, Labelled
+from ProstateCADLib.prediction.training.labels import UNSURE, is_significant, lesion_grades
+from ProstateCADLib.prediction.training.learners.base import Learner
+from ProstateCADLib.progress import Progress, portion
+from ProstateCADLib.segmentation.zones import segment_zones
+from ProstateCADLib.study.cohort import Case
+from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.study.roles import BIPARAMETRIC
+from ProstateCADLib.study.study import required_t2w
+
+KEPT_ROUND_GLAND_MM = 60
+
+
+@dataclass(frozen=True)
+class Preparation:
+    examples: list[Example]
+    maps: tuple[str, ...]
+    """The quantitative maps that every case has."""
+    key: tuple[str, ...]
+    """Differs if any example does."""
+
+
+def prepare(
+    cases: Sequence[Case],
+    learner: Learner,
+    cache: Cache,
+    progress: Progress,
+    *,
+    ungraded: bool = False,
+    maps: bool = True,
+    zones_model: Model | None = None,
+) -> Preparation:
+    """A case whose only lesions are ungraded is neither positive nor negative, and is left out unless `ungraded`."""
+    network, wanted = zones_model or shipped_model("zones"), tuple(MAP_ROLES) if maps and learner.uses_maps else ()
+    aligned: list[tuple[Case, Path]] = []
+    for done, case in enumerate(cases):
+        progress(0.7 * done / len(cases), f"Aligning case {done + 1} of {len(cases)}")
+        with _naming(case):
+            key = replace(case, held_out=False), case.files_state(), network.label, wanted, ungraded
+            file = cache.file(key, partial(aligned_case, case, network, wanted, ungraded))
+        images, grades = mapped(file)
+        if is_significant(to_array(grades)).any() or not (to_array(grades) == UNSURE).any():
+            aligned.append((case, file))
+            wanted = tuple(name for name in wanted if name in images.maps)
+    examples, keys = [], []
+    for done, (case, file) in enumerate(aligned):
+        step = portion(progress, 0.7 + 0.3 * done / len(aligned), 0.7 + 0.3 * (done + 1) / len(aligned))
+        step(0, f"Describing case {done + 1} of {len(aligned)}")
+        with _naming(case):
+            stored = cache.file((file.name, learner.key, wanted), partial(_described, file, learner, wanted))
+        examples.append(Example.of(case, partial(mapped, stored), learner.features(wanted), len(aligned)))
+        keys.append(f"{stored.name} {case.held_out}")
+    return Preparation(examples, wanted, tuple(keys))
+
+
+def aligned_case(
+    case: Case, network: Model, maps: Sequence[str] = (), ungraded: bool = False
+) -> tuple[AlignedImages, sitk.Image]:
+    """The images and the grades, cut to the gland's neighbourhood."""
+    study = read_study(case.folder, roles=(*BIPARAMETRIC, *roles_for(maps)), overrides=case.overrides)
+    study = replace(study, field_strength_t=case.field_strength_t or study.field_strength_t)
+    with study.explaining_refusals():
+        t2w, diffusion = required_t2w(study), diffusion_maps(study)
+    grades = lesion_grades(case, t2w, ungraded=ungraded)
+    images = align_inputs(study, diffusion, segment_zones(t2w, model=network), wanted=maps)
+    margin = int(np.ceil(KEPT_ROUND_GLAND_MM / spacing_zyx(t2w).min()))
+    box = bounding_box(to_array(images.zones), to_array(grades), margin=margin)[::-1]
+    cut = {name: getattr(images, name)[box] for name in ("t2w", "zones", "adc", "high_b")}
+    return replace(images, **cut, maps={name: image[box] for name, image in images.maps.items()}), grades[box]
+
+
+def described(images: AlignedImages, grades: sitk.Image, learner: Learner, maps: Sequence[str] = ()) -> Labelled:
+    labelled = Labelled.of(images, grades)
+    learner.prepare(labelled, maps)
+    labelled.view.forget_source()
+    return labelled
+
+
+def _described(file: Path, learner: Learner, maps: Sequence[str]) -> Labelled:
+    images, grades = mapped(file)
+    return described(images, grades, learner, maps)
+
+
+@contextmanager
+def _naming(case: Case) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Case {case.name}: {error}") from error
