@@ -6,63 +6,40 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import ProstateCADPanels
-import qt
-import slicer
+from ProstateCADPanels.module import PanelWidget, SelfTest, StepLogic, describe, equip
 from slicer.i18n import tr as _
-from slicer.i18n import translate
-from slicer.ScriptedLoadableModule import (
-    ScriptedLoadableModule,
-    ScriptedLoadableModuleLogic,
-    ScriptedLoadableModuleTest,
-    ScriptedLoadableModuleWidget,
-)
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 if TYPE_CHECKING:
     from ProstateCADLib.logic.inputs import Inputs
     from ProstateCADLib.logic.jobs import Job
     from ProstateCADLib.logic.results import Results
+    from ProstateCADLib.logic.series import Listing
+    from ProstateCADLib.logic.steps import Step
 
 
 class ProstateCAD(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = _("ProstateCAD")
-        parent.categories = [translate("qSlicerAbstractCoreModule", "Prostate")]
-        parent.dependencies = ["Colors", "Markups", "Segmentations", "Sequences", "Tables", "Volumes"]
-        parent.contributors = ["The ProstateCAD contributors"]
-        parent.icon = qt.QIcon(ProstateCADPanels.icon_path("ProstateCAD"))
-        parent.helpText = _(
+        help_html = _(
             "<p>Shows where clinically significant cancer is likely in a prostate MRI study.</p>"
-            "<p>Choose a DICOM folder or zip, or volumes that are already loaded, and press <b>Analyze</b>. "
-            "The study needs an axial T2-weighted image and diffusion images. "
+            "<p>Choose a DICOM folder or zip, a study of the DICOM database, or volumes that are already loaded, and "
+            "press <b>Analyze</b>. The study needs an axial T2-weighted image and diffusion images. "
             "The red view then shows the T2W with the zones and the colour map, the green view the ADC, "
-            "and the yellow view the high b-value image. Click a finding to go to it.</p>"
-            "<p>For research only; not a medical device.</p>"
+            "and the yellow view the high b-value image, or the sagittal, coronal or DCE series. "
+            "Click a finding to go to it, and <b>Review</b> to give your own reading.</p>"
         )
-        parent.acknowledgementText = _(
-            "The code is under the BSD-3-Clause licence. The card of each model, model.json, names the data that it "
-            "was trained on and their licences."
-        )
+        describe(self, _("ProstateCAD"), help_html)
 
 
-class ProstateCADWidget(ScriptedLoadableModuleWidget):
-    def setup(self) -> None:
+class ProstateCADWidget(PanelWidget):
+    def make_panel(self) -> Any:
         from ProstateCADPanels.analysis_panel import AnalysisPanel
 
-        super().setup()
-        self.panel = AnalysisPanel()
-        self.layout.addWidget(self.panel.widget)
-        self.layout.addStretch(1)
-
-    def enter(self) -> None:
-        self.panel.study.suggest_volumes()
-
-    def cleanup(self) -> None:
-        self.panel.close()
+        return AnalysisPanel()
 
 
-class ProstateCADLogic(ScriptedLoadableModuleLogic):
+class ProstateCADLogic(StepLogic):
     """The main job for the Python console and scripts.
 
     from ProstateCAD import ProstateCADLogic
@@ -70,20 +47,56 @@ class ProstateCADLogic(ScriptedLoadableModuleLogic):
     print(results.summary.lesions)
     """
 
-    def analyze(self, path: Path | str | None = None, **options: Any) -> Results:
-        """Analyse a folder or zip, or the nodes `t2w`, `adc`, `hbv` and `dwi`, and show the results.
+    @StepLogic.long_call
+    def analyze(self, path: Path | str | None = None, **options: Any) -> Step[Results]:
+        """Analyse a folder or zip, a `dicom_study`, or the nodes `t2w`, `adc`, `hbv` and `dwi`, and show the results.
 
-        Also takes the options of `ProstateCADLib.pipeline.analyze`, such as `psa_ng_ml`, `model` and `progress`.
+        Also takes the options of `ProstateCADLib.pipeline.analyze`, such as `psa_ng_ml`, `overrides` and `model`.
         """
-        from ProstateCADLib.logic.main_job import analyze
+        from ProstateCADLib.logic.main_job import analysis_step
 
-        return analyze(_take_inputs(path, options), **options)
+        return analysis_step(_take_inputs(path, options), **options)
 
     def start(self, path: Path | str | None = None, **options: Any) -> Job[Results]:
-        """The same in another process. The job has `poll()`, `fraction`, `message`, `cancel()` and `result()`."""
-        from ProstateCADLib.logic.main_job import start_analysis
+        """`analyze` in another process. The job has `poll()`, `fraction`, `message`, `cancel()` and `result()`."""
+        job: Job[Results] = self.analyze(path, wait=False, **options)
+        return job
 
-        return start_analysis(_take_inputs(path, options), **options)
+    @StepLogic.long_call
+    def inspect(self, path: Path | str | None = None, **options: Any) -> Step[Listing]:
+        """The series of a folder, zip or `dicom_study`, with their roles and the warnings on their quality."""
+        from ProstateCADLib.logic.series import inspection_step
+
+        return inspection_step(_take_inputs(path, options), **options)
+
+    @StepLogic.long_call
+    def update(self, **changes: Any) -> Step[Results]:
+        """Analyse the result's study again with its corrected zones, or another `model`, `psa_ng_ml` or `age_years`."""
+        from ProstateCADLib.logic.main_job import update_step
+
+        return update_step(**changes)
+
+    @StepLogic.long_call
+    def export(self, folder: Path | str, *, overwrite: bool = False) -> Step[list[str]]:
+        """Write what `prostatecad analyze` writes, and give the names."""
+        from ProstateCADLib.logic.writing import export_step
+
+        return export_step(folder, overwrite=overwrite)
+
+    @StepLogic.long_call
+    def batch(self, cohort: Path | str, output: Path | str, **options: Any) -> Step[Any]:
+        """Analyse a cohort into a folder. The options and the report are those of `service.batch.run.run_batch`."""
+        from ProstateCADLib.logic.writing import batch_step
+
+        equip("cluster" if options.get("scheduler") else None)
+        return batch_step(cohort, output, **options)
+
+    def show_series(self, name: str) -> Any:
+        """Put "sagittal", "coronal", "dce" or "high_b" in the yellow view, reading it if need be. Gives its volume."""
+        from ProstateCADLib.logic import other_series
+
+        step = other_series.loading_step(name)
+        return step.run() if step else other_series.show(name)
 
     def results(self) -> Results | None:
         """The scene's results, also after it was saved and reopened."""
@@ -93,36 +106,20 @@ class ProstateCADLogic(ScriptedLoadableModuleLogic):
 
 
 def _take_inputs(path: Path | str | None, options: dict[str, Any]) -> Inputs:
-    """Move the inputs out of `options`, once the packages that the job needs are there."""
-    from ProstateCADPanels.packages import ensure_packages
-
+    """Move the inputs out of `options`."""
     from ProstateCADLib.logic.inputs import Inputs
 
-    ensure_packages()
     given = {name: options.pop(name) for name in Inputs.__dataclass_fields__ if name in options}
-    return Inputs(Path(path) if path else None, **given)
+    return Inputs(Path(path) if path else None, **{name: value for name, value in given.items() if value is not None})
 
 
-class ProstateCADTest(ScriptedLoadableModuleTest):
-    def setUp(self) -> None:
-        slicer.mrmlScene.Clear()
-
-    def runTest(self) -> None:
-        self.setUp()
-        self.test_the_lesion_of_the_phantom_is_found()
-
+class ProstateCADTest(SelfTest):
     def test_the_lesion_of_the_phantom_is_found(self) -> None:
         """Goes from volume nodes through a job's process to the result nodes."""
-        from ProstateCADLib.logic.conversion import add_volume, to_ras
-        from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, make_phantom
+        from ProstateCADLib.logic.conversion import to_ras
+        from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM
 
-        self.delayDisplay(_("Analysing a synthetic phantom"))
-        phantom = make_phantom()
-        assert phantom.t2w is not None
-        t2w = add_volume(phantom.t2w, "Synthetic phantom T2W")
-        dwi = {b: add_volume(image, f"Synthetic phantom b={b:g}") for b, image in phantom.dwi.items()}
+        t2w, dwi = self.load_phantom()
         results = ProstateCADLogic().start(t2w=t2w, dwi=dwi).result()
-
         self.assertIn(1, results.boxes, "The phantom's lesion has no attention box")
         self.assertLess(math.dist(results.boxes[1].GetCenterWorld(), to_ras(LESION_CENTRE_LPS_MM)), 5)
-        self.delayDisplay(_("Test passed"))

@@ -1,9 +1,6 @@
-"""The panel of the ProstateCAD module. It mirrors the scene, so the console and a reopened scene fill it too."""
-
-from typing import Any
+"""The panel of the ProstateCAD module."""
 
 import slicer
-import vtk
 from slicer.i18n import tr as _
 
 from ProstateCADLib.logic import views
@@ -11,65 +8,69 @@ from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.jobs import Job
 from ProstateCADLib.logic.main_job import start_analysis
 from ProstateCADLib.logic.results import Results
-from ProstateCADLib.logic.state import state_node
+from ProstateCADLib.logic.zones import own_zones
 from ProstateCADPanels import widgets
+from ProstateCADPanels.batch_form import BatchForm
+from ProstateCADPanels.detector_choice import DetectorChoice
 from ProstateCADPanels.findings_form import FindingsForm
-from ProstateCADPanels.job_bar import JobBar
+from ProstateCADPanels.panel import Panel
+from ProstateCADPanels.series_form import SeriesForm
 from ProstateCADPanels.study_form import StudyForm
 
 
-class AnalysisPanel(slicer.util.VTKObservationMixin):
+class AnalysisPanel(Panel):
     def __init__(self) -> None:
-        super().__init__()
-        self.study = StudyForm(self._on_inputs_edited)
-        tooltip = _("Segment the gland, score every voxel and mark the suspicious regions.")
-        self.job_bar = JobBar(_("Analyze"), tooltip, self._start, self._refresh)
-        self.findings = FindingsForm()
-        self.notice = widgets.text_label(_("For research only; not a medical device."), "font-style: italic;")
-        self.widget = widgets.column(self.study.widget, self.job_bar.widget, self.findings.widget, self.notice)
-
-        scene = slicer.mrmlScene
+        super().__init__("analysis")
         self._saved_inputs = Inputs()
-        self.addObserver(state_node(), vtk.vtkCommand.ModifiedEvent, self._refresh)
-        self.addObserver(scene, scene.EndImportEvent, self._refresh)
-        self.addObserver(scene, scene.EndCloseEvent, self._on_scene_closed)
-        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._on_node_removed)
-        views.guard_against_other_patients()
-        self._refresh()
+        self.study = StudyForm(self._on_inputs_edited)
+        self.series = SeriesForm(self, self.study)
+        tooltip = _("Take the zones that the Segmentation module made for this T2W, with your corrections.")
+        self.use_zones = self.fields.check("use_zones", _("Use the zones already outlined"), tooltip, default=True)
+        tooltip = _("Segment the gland, score every voxel and mark the suspicious regions.")
+        self.job_bar = self.add_job_bar(_("Analyze"), tooltip, self._start)
+        self.findings = FindingsForm(self)
+        self.detector = DetectorChoice(self.fields)
+        self.advanced = widgets.section(_("Advanced"), self.detector.widget, collapsed=True)
+        self.batch = BatchForm(self, self.detector)
+        before = self.study.widget, self.series.widget, self.use_zones, self.job_bar.widget
+        self.lay_out(*before, self.findings.widget, self.batch.widget, self.advanced)
+
+    def suggest(self) -> None:
+        if not views.are_results_shown() and not self.job_bar.running:
+            self.study.suggest()
+
+    def forget_node(self, node: slicer.vtkMRMLNode) -> None:
+        self.study.forget(node)
 
     def close(self) -> None:
-        self.job_bar.cancel()
-        self.removeObservers()
+        super().close()
         self.study.close()
+
+    def update(self, *event: object) -> None:
+        # Also while another module is selected, or an edit here would later save what the console has replaced.
+        if not slicer.mrmlScene.IsBatchProcessing() and (inputs := Inputs.in_scene()) != self._saved_inputs:
+            self._saved_inputs = inputs
+            self.study.fill(inputs)
+        super().update()
+
+    def refresh(self) -> None:
+        inputs, running = self._saved_inputs, self.job_bar.running
+        self.study.widget.enabled = not running
+        self.job_bar.start_button.enabled = bool(inputs.path or inputs.dicom_study or inputs.t2w)
+        self.use_zones.visible = own_zones(inputs.t2w) is not None
+        self.series.refresh(inputs, busy=running or self.series.job_bar.running)
+        self.findings.refresh(busy=running)
+        self.detector.refresh()
+        self.batch.refresh()
 
     def _start(self) -> Job[Results]:
         self.study.mark_used()
-        return start_analysis(self.study.inputs())
+        inputs = self.study.inputs()
+        zones = own_zones(inputs.t2w) if self.fields["use_zones"] else None
+        return start_analysis(inputs, model=self.detector.model(), zones=zones)
 
     def _on_inputs_edited(self) -> None:
         if not slicer.mrmlScene.IsBatchProcessing():
             self._saved_inputs = self.study.inputs()
             self._saved_inputs.save()
-            self._refresh()
-
-    def _on_scene_closed(self, *_event: Any) -> None:
-        self.job_bar.cancel()
-        self.job_bar.clear_messages()
-        self._refresh()
-
-    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
-    def _on_node_removed(self, _scene: Any, _event: str, node: slicer.vtkMRMLNode) -> None:
-        self.study.forget(node)
-
-    def _refresh(self, *_event: Any) -> None:
-        if slicer.mrmlScene.IsClosing() or slicer.mrmlScene.IsImporting():
-            return
-        inputs, running = Inputs.in_scene(), self.job_bar.running
-        if inputs != self._saved_inputs:
-            self._saved_inputs = inputs
-            self.study.fill(inputs)
-        self.study.widget.enabled = not running
-        self.job_bar.start_button.enabled = bool(inputs.path or inputs.t2w)
-        if views.are_results_shown() and not running:
-            self.job_bar.clear_messages()
-        self.findings.refresh(busy=running)
+            self.update()

@@ -15,53 +15,77 @@ from ProstateCADPanels.packages import ensure_packages
 _POLL_INTERVAL_MS = 50
 
 
+def explain(error: Exception) -> str:
+    """The words for the user. A fault that is not the input's is also logged."""
+    if not isinstance(error, InputError):
+        logging.error("A ProstateCAD step failed", exc_info=error)
+    return str(error) if isinstance(error, ProstateCADError) else f"{type(error).__name__}: {error}"
+
+
 class JobBar:
-    def __init__(self, text: str, tooltip: str, start: Callable[[], Job[Any]], changed: Callable[[], None]) -> None:
-        """`changed` is called when a job starts or ends."""
-        self._start, self._changed = start, changed
+    def __init__(
+        self,
+        text: str,
+        tooltip: str,
+        start: Callable[[], Job[Any] | None],
+        changed: Callable[[], None],
+        *,
+        done: Callable[[Any], object] | None = None,
+        extra: str | None = None,
+    ) -> None:
+        """`start` gives None if there is nothing to wait for. `changed` is called when a job starts or ends.
+
+        `done` gets the result; text that it gives is shown. `extra` names the packages needed in pyproject.toml.
+        Without `text` there is no button, and jobs come through `launch`.
+        """
+        self._changed, self._done, self._extra = changed, done, extra
         self._job: Job[Any] | None = None
-        self.start_button = widgets.button(text, tooltip)
+        self._was_cancelled = False
+        self.start_button = widgets.button(text, tooltip, lambda: self.launch(start))
         self.start_button.minimumHeight = 34
-        self.start_button.connect("clicked()", self._on_start)
         self.progress = qt.QProgressBar()
-        self.cancel_button = widgets.button(_("Cancel"), _("Stop the run."))
-        self.cancel_button.connect("clicked()", self.cancel)
+        self.cancel_button = widgets.button(_("Cancel"), _("Stop the run."), self.cancel)
         self.status, self.error = widgets.text_label(), widgets.text_label(style=widgets.ERROR_STYLE)
         self._progress_row = widgets.row(self.progress, self.cancel_button)
         self.widget = widgets.column(self.start_button, self._progress_row, self.status, self.error)
         self._timer = qt.QTimer()
         self._timer.interval = _POLL_INTERVAL_MS
-        self._timer.connect("timeout()", self._poll)
-        self._progress_row.visible = False
+        self._timer.connect("timeout()", self.poll)
+        self._show_controls()
         self.clear_messages()
 
     @property
     def running(self) -> bool:
         return self._job is not None
 
-    def cancel(self) -> None:
-        if self._job:
-            self._job.cancel()
-            self._poll()
-
-    def clear_messages(self) -> None:
-        widgets.set_text(self.status, "")
-        widgets.set_text(self.error, "")
-
-    def _on_start(self) -> None:
+    def launch(self, start: Callable[[], Job[Any] | None]) -> None:
+        """In place of the job that is running, if any."""
+        self.cancel()
         self.clear_messages()
         try:
-            ensure_packages()
-            job = self._start()
+            ensure_packages(self._extra)
+            job = start()
         except Exception as error:
             self._report(error)
             return
-        self.progress.value = 0
-        widgets.set_text(self.status, _("Starting"))
-        self._set_job(job)
-        self._timer.start()
+        if job:
+            self.progress.value, self._was_cancelled = 0, False
+            self._set_job(job)
+            widgets.set_text(self.status, _("Starting"))
+            self._timer.start()
 
-    def _poll(self) -> None:
+    def cancel(self) -> None:
+        if self._job:
+            self._was_cancelled = True
+            self._job.cancel()
+            self.poll()
+
+    def clear_messages(self) -> None:
+        if not self.running:
+            widgets.set_text(self.status, "")
+            widgets.set_text(self.error, "")
+
+    def poll(self) -> None:
         job = self._job
         if job is None:
             return
@@ -70,24 +94,27 @@ class JobBar:
             self.status.text = job.message or self.status.text
             return
         self._timer.stop()
-        self.clear_messages()
         self._set_job(None)
+        self.clear_messages()
         try:
-            job.result()
+            result = job.result()
+            if self._done and isinstance(text := self._done(result), str):
+                widgets.set_text(self.status, text)
         except Exception as error:
             self._report(error)
+        self._changed()
 
     def _set_job(self, job: Job[Any] | None) -> None:
         self._job = job
-        self.start_button.visible = job is None
-        self._progress_row.visible = job is not None
+        self._show_controls()
         self._changed()
+
+    def _show_controls(self) -> None:
+        self.start_button.visible = bool(self.start_button.text) and not self.running
+        self._progress_row.visible = self.running
 
     def _report(self, error: Exception) -> None:
         if isinstance(error, Cancelled):
-            widgets.set_text(self.status, _("Cancelled. This run gave no result."))
-            return
-        if not isinstance(error, InputError):
-            logging.error("A ProstateCAD run failed", exc_info=error)
-        cause = str(error) if isinstance(error, ProstateCADError) else f"{type(error).__name__}: {error}"
-        widgets.set_text(self.error, _("The run failed and gave no result.\n{cause}").format(cause=cause))
+            widgets.set_text(self.status, _("Cancelled.") if self._was_cancelled else f"{_('Cancelled.')} {error}")
+        else:
+            widgets.set_text(self.error, _("The run failed and gave no result.\n{cause}").format(cause=explain(error)))

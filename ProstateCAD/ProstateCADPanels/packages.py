@@ -15,9 +15,11 @@ from ProstateCADLib.errors import ProstateCADError
 from ProstateCADPanels import ROOT
 
 
-def requirements() -> list[Requirement]:
+def requirements(extra: str | None = None) -> list[Requirement]:
+    """Those of the main job, and of one extra in pyproject.toml."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return [need for need in map(Requirement, project["dependencies"]) if not need.marker or need.marker.evaluate()]
+    needs = project["dependencies"] + (project["optional-dependencies"][extra] if extra else [])
+    return [need for need in map(Requirement, needs) if not need.marker or need.marker.evaluate()]
 
 
 def installed_versions() -> dict[str, str]:
@@ -27,10 +29,10 @@ def installed_versions() -> dict[str, str]:
     return {canonicalize_name(package["Name"]): package["Version"] for package in found if "Name" in package}
 
 
-def missing_packages() -> list[str]:
+def missing_packages(extra: str | None = None) -> list[str]:
     """The requirements to install. Raises if one is there but too old, since other code may rely on that version."""
     missing = []
-    for need in requirements():
+    for need in requirements(extra):
         try:
             version = importlib.metadata.version(need.name)
         except importlib.metadata.PackageNotFoundError:
@@ -53,9 +55,9 @@ def constraints() -> str:
     )
 
 
-def ensure_packages(*, ask: bool = True) -> None:
+def ensure_packages(extra: str | None = None, *, ask: bool = True) -> None:
     """Call when a feature is first used. Raises unless every package is there afterwards."""
-    missing = missing_packages()
+    missing = missing_packages(extra)
     if not missing:
         return
     from slicer.packaging import pip_ensure  # new in Slicer 5.12; an older one has had a clear message by now
@@ -68,10 +70,12 @@ def ensure_packages(*, ask: bool = True) -> None:
         except RuntimeError:
             pass  # the user declined
         except subprocess.CalledProcessError as error:
-            raise ProstateCADError(
-                _("The Python packages could not be installed. Check the network connection; pip's log has the cause.")
-            ) from error
+            message = _(
+                "{names} could not be installed; pip's log has the cause. Check the network connection. If a package "
+                "has no version for this Slicer, use the prostatecad command, which installs outside it."
+            )
+            raise ProstateCADError(message.format(names=", ".join(missing))) from error
     importlib.invalidate_caches()
-    if missing := missing_packages():
+    if missing := missing_packages(extra):
         message = _("ProstateCAD cannot run without these Python packages: {names}. Try again and let it install them.")
         raise ProstateCADError(message.format(names=", ".join(missing)))

@@ -1,14 +1,16 @@
-"""Choosing the study: a folder or zip, or loaded volumes; and the patient's PSA and age."""
+"""Choosing the study: a folder or zip, the DICOM database or loaded volumes; and the patient's PSA and age."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ProstateCADLib.logic.inputs import Inputs, suggest_volumes
+from ProstateCADLib.logic.inputs import Inputs
+from ProstateCADLib.logic.suggestions import SERIES_NODES, suggest_volumes
 from ProstateCADPanels import widgets
+from ProstateCADPanels.database_form import DatabaseForm
+from ProstateCADPanels.path_edit import PathEdit, as_path
 
 
 class StudyForm:
@@ -17,27 +19,34 @@ class StudyForm:
         self._changed = changed
         self._filling = False
         self._used: set[str] = set()
-        self.from_disk = qt.QRadioButton(_("Folder or zip"))
-        self.from_disk.toolTip = _("Read a study from disk. Its series are found automatically.")
-        self.from_scene = qt.QRadioButton(_("Loaded volumes"))
-        self.from_scene.toolTip = _("Use volumes that are already in Slicer, where the views show them.")
-        self.from_disk.checked = True
-        self._disk_page, self._scene_page = self._make_disk_page(), self._make_scene_page()
-        self.numbers = {
-            "psa_ng_ml": _number_box(2, 10000, _(" ng/mL"), _("Optional. Gives the PSA density.")),
-            "age_years": _number_box(0, 120, _(" years"), _("Optional. Recorded with the result.")),
+        self._overrides: Mapping[str, str] = {}
+        self.chooser = PathEdit(
+            _("DICOM files in any arrangement, or volumes named t2w, adc, hbv or dwi_b800."),
+            _("Folder or zip of one study"),
+            files="Zip (*.zip)",
+        )
+        self.path = self.chooser.edit
+        self.database = DatabaseForm(self._on_other_study)
+        self.from_disk = _radio(_("Folder or zip"), _("Read a study from disk. Its series are found automatically."))
+        self.from_database = _radio(_("DICOM database"), _("Read a study of Slicer's database, without loading it."))
+        self.from_scene = _radio(_("Loaded volumes"), _("Use volumes that are in Slicer, where the views show them."))
+        self._pages = {
+            self.from_disk: self.chooser.widget,
+            self.from_database: self.database.widget,
+            self.from_scene: self._make_scene_page(),
         }
-        patient = qt.QWidget()
-        form = qt.QFormLayout(patient)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.addRow(_("PSA:"), self.numbers["psa_ng_ml"])
-        form.addRow(_("Age:"), self.numbers["age_years"])
-        self.widget = widgets.section(_("Study"))
-        choice = widgets.row(self.from_disk, self.from_scene)
-        qt.QVBoxLayout(self.widget).addWidget(widgets.column(choice, self._disk_page, self._scene_page, patient))
-        self._scene_page.visible = False
+        psa, unset = _("Optional. Gives the PSA density."), _("not given")
+        self.numbers = {
+            "psa_ng_ml": widgets.number_box(psa, 0, 10000, decimals=2, unit=_("ng/mL"), unset=unset),
+            "age_years": widgets.number_box(_("Optional. For the report."), 0, 120, unit=_("years"), unset=unset),
+        }
+        patient = widgets.form({_("PSA:"): self.numbers["psa_ng_ml"], _("Age:"): self.numbers["age_years"]})
+        self.widget = widgets.section(_("Study"), widgets.row(*self._pages), *self._pages.values(), patient)
+        self.from_disk.checked = True
+        self._show_page()
 
-        self.from_scene.connect("toggled(bool)", self._on_source_toggled)
+        for radio in self._pages:
+            radio.connect("toggled(bool)", self._on_source_toggled)
         self.path.connect("textChanged(QString)", self._on_other_study)
         for role, selector in self.selectors.items():
             selector.connect("currentNodeChanged(vtkMRMLNode*)", self._on_t2w if role == "t2w" else self._slot(role))
@@ -48,90 +57,75 @@ class StudyForm:
         numbers = {name: box.value or None for name, box in self.numbers.items()}
         if self.from_scene.checked:
             return Inputs(**{role: selector.currentNode() for role, selector in self.selectors.items()}, **numbers)
-        text = self.path.text.strip().strip('"')  # Windows puts quotes around a copied path
-        return Inputs(Path(text) if text else None, **numbers)
+        if self.from_database.checked:
+            return Inputs(dicom_study=self.database.study_uid(), overrides=self._overrides, **numbers)
+        return Inputs(as_path(self.path.text), overrides=self._overrides, **numbers)
 
     def fill(self, inputs: Inputs) -> None:
         self._filling = True
         try:
-            if inputs.path or inputs.t2w:
-                (self.from_disk if inputs.path else self.from_scene).checked = True
+            for radio, given in zip(self._pages, (inputs.path, inputs.dicom_study, inputs.t2w), strict=True):
+                radio.checked = radio.checked or bool(given)
             self.path.text = str(inputs.path or "")
+            self.database.choose(inputs.dicom_study or "")
             for role, selector in self.selectors.items():
                 selector.setCurrentNode(getattr(inputs, role))
             for name, box in self.numbers.items():
                 box.value = getattr(inputs, name) or 0
         finally:
             self._filling = False
+        self._overrides = inputs.overrides
         self.mark_used()
+
+    def set_overrides(self, overrides: Mapping[str, str]) -> None:
+        self._overrides = overrides
+        self._on_edit()
 
     def mark_used(self) -> None:
         """The entries now belong to this study. Those not edited since are emptied when another is chosen."""
         self._used = {*self.numbers, *self.selectors} - {"t2w"}
 
-    def suggest_volumes(self) -> None:
+    def suggest(self) -> None:
         """Unless something is chosen already, choose the loaded volumes whose names leave no doubt."""
-        chosen = self.inputs()
-        if chosen.path or any(selector.currentNode() for selector in self.selectors.values()):
-            return
-        suggested = suggest_volumes()
-        if "t2w" in suggested:
-            for role, node in suggested.items():
-                self.selectors[role].setCurrentNode(node)
-            self.from_scene.checked = True
+        if self.from_database.checked:
+            self.database.reload()
+        elif not self.inputs().path and not any(selector.currentNode() for selector in self.selectors.values()):
+            suggested = suggest_volumes()
+            if "t2w" in suggested:
+                for role, node in suggested.items():
+                    self.selectors[role].setCurrentNode(node)
+                self.from_scene.checked = True
 
     def forget(self, node: slicer.vtkMRMLNode) -> None:
-        """Call before a node is deleted; its selector would otherwise slip to a neighbour."""
-        for selector in self.selectors.values():
-            if selector.currentNode() is node:
-                selector.setCurrentNode(None)
+        widgets.deselect(self.selectors.values(), node)
 
     def close(self) -> None:
         self._filling = True
         for selector in self.selectors.values():
             selector.setMRMLScene(None)
 
-    def _make_disk_page(self) -> qt.QWidget:
-        self.path = qt.QLineEdit()
-        self.path.placeholderText = _("Folder or zip of one study")
-        self.path.toolTip = _("DICOM files in any arrangement, or volumes named t2w, adc, hbv or dwi_b800.")
-        self.folder_button = widgets.button(_("Folder..."), _("Choose the folder of one study."))
-        self.folder_button.connect("clicked()", self._choose_folder)
-        self.zip_button = widgets.button(_("Zip..."), _("Choose the zip file of one study."))
-        self.zip_button.connect("clicked()", self._choose_zip)
-        return widgets.row(self.path, self.folder_button, self.zip_button)
-
     def _make_scene_page(self) -> qt.QWidget:
-        scalar, series = ["vtkMRMLScalarVolumeNode"], ["vtkMRMLSequenceNode", "vtkMRMLMultiVolumeNode"]
         rows = {
-            "t2w": (_("T2W:"), scalar, _("The axial T2-weighted image.")),
-            "adc": (_("ADC:"), scalar, _("The ADC map. Not needed with a DWI series.")),
-            "hbv": (_("High b:"), scalar, _("The high b-value image. Not needed with a DWI series.")),
-            "dwi": (_("DWI series:"), series, _("Optional. A sequence or MultiVolume with two or more b-values.")),
+            "t2w": (_("T2W:"), widgets.VOLUMES, _("The axial T2-weighted image.")),
+            "adc": (_("ADC:"), widgets.VOLUMES, _("The ADC map. Not needed with a DWI series.")),
+            "hbv": (_("High b:"), widgets.VOLUMES, _("The high b-value image. Not needed with a DWI series.")),
+            "dwi": (_("DWI series:"), SERIES_NODES, _("Optional. A sequence or MultiVolume of two or more b-values.")),
         }
-        page = qt.QWidget()
-        form = qt.QFormLayout(page)
-        form.setContentsMargins(0, 0, 0, 0)
-        self.selectors = {}
-        for role, (label, node_types, tooltip) in rows.items():
-            self.selectors[role] = widgets.node_selector(node_types, tooltip)
-            form.addRow(label, self.selectors[role])
-        return page
+        self.selectors = {
+            role: widgets.node_selector(kinds, tooltip) for role, (_label, kinds, tooltip) in rows.items()
+        }
+        return widgets.form({row[0]: self.selectors[role] for role, row in rows.items()})
 
-    def _choose_folder(self) -> None:
-        chosen = qt.QFileDialog.getExistingDirectory(self.widget, _("Folder of one study"), self.path.text)
-        self.path.text = chosen or self.path.text
+    def _show_page(self) -> None:
+        for radio, page in self._pages.items():
+            page.visible = radio.checked
 
-    def _choose_zip(self) -> None:
-        chosen = qt.QFileDialog.getOpenFileName(self.widget, _("Zip of one study"), self.path.text, "Zip (*.zip)")
-        self.path.text = chosen or self.path.text
-
-    def _on_source_toggled(self) -> None:
-        self._disk_page.visible = not self.from_scene.checked
-        self._scene_page.visible = self.from_scene.checked
-        if self.from_scene.checked and not self._filling:
-            self.suggest_volumes()
-        self._on_other_study()
+    def _on_source_toggled(self, checked: bool) -> None:
+        if checked:
+            self._show_page()
+            if not (self._filling or self.from_disk.checked):
+                self.suggest()
+            self._on_other_study()
 
     def _on_t2w(self, node: slicer.vtkMRMLNode | None) -> None:
         if node and not self._filling:
@@ -141,6 +135,7 @@ class StudyForm:
 
     def _on_other_study(self) -> None:
         if not self._filling:
+            self._overrides = {}
             for name in self._used & set(self.numbers):
                 self.numbers[name].value = 0
         self._on_edit()
@@ -157,8 +152,7 @@ class StudyForm:
             self._changed()
 
 
-def _number_box(decimals: int, most: float, unit: str, tooltip: str) -> qt.QDoubleSpinBox:
-    box = qt.QDoubleSpinBox()
-    box.decimals, box.maximum, box.suffix, box.toolTip = decimals, most, unit, tooltip
-    box.specialValueText = _("not given")
-    return box
+def _radio(text: str, tooltip: str) -> qt.QRadioButton:
+    button = qt.QRadioButton(text)
+    button.toolTip = tooltip
+    return button

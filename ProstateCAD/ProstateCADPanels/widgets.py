@@ -1,11 +1,13 @@
 """Small widgets that the panels share."""
 
-from collections.abc import Sequence
+import html
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import ctk
 import qt
 import slicer
 
+VOLUMES, SEGMENTATIONS = ("vtkMRMLScalarVolumeNode",), ("vtkMRMLSegmentationNode",)
 WARNING_STYLE = "background: #fff3cd; color: #4d3a00; border-radius: 3px; padding: 6px;"
 ERROR_STYLE = "background: #f8d7da; color: #58151c; border-radius: 3px; padding: 6px;"
 
@@ -26,17 +28,47 @@ def set_text(label: qt.QLabel, text: str) -> None:
     label.visible = bool(text)
 
 
-def button(text: str, tooltip: str) -> qt.QPushButton:
+def plain_tooltip(text: str) -> str:
+    """A tooltip guesses whether it is markup, and cannot be told that it is not."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>"
+
+
+def swatch(colour: Iterable[float]) -> qt.QIcon:
+    pixmap = qt.QPixmap(10, 10)
+    pixmap.fill(qt.QColor(*(round(255 * part) for part in colour)))
+    return qt.QIcon(pixmap)
+
+
+def button(text: str, tooltip: str, action: Callable[[], object] | None = None) -> qt.QPushButton:
     widget = qt.QPushButton(text)
     widget.toolTip = tooltip
+    if action:
+        widget.connect("clicked()", action)
     return widget
 
 
-def section(title: str, *, collapsed: bool = False) -> ctk.ctkCollapsibleButton:
+def section(title: str, *content: qt.QWidget, collapsed: bool = False) -> ctk.ctkCollapsibleButton:
     widget = ctk.ctkCollapsibleButton()
     widget.text = title
+    if content:
+        qt.QVBoxLayout(widget).addWidget(column(*content))
     widget.collapsed = collapsed
     return widget
+
+
+def form(rows: Mapping[str, qt.QWidget]) -> qt.QWidget:
+    """Widgets beside their labels."""
+    holder = qt.QWidget()
+    layout = qt.QFormLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for label, widget in rows.items():
+        layout.addRow(label, widget)
+    return holder
+
+
+def set_row_visible(widget: qt.QWidget, visible: bool) -> None:
+    """Of a widget in a `form`, with its label."""
+    widget.visible = widget.parentWidget().layout().labelForField(widget).visible = visible
 
 
 def row(*widgets: qt.QWidget) -> qt.QWidget:
@@ -57,6 +89,45 @@ def node_selector(node_types: Sequence[str], tooltip: str) -> slicer.qMRMLNodeCo
     selector.toolTip = tooltip
     selector.setMRMLScene(slicer.mrmlScene)
     return selector
+
+
+def deselect(selectors: Iterable[slicer.qMRMLNodeComboBox], node: slicer.vtkMRMLNode) -> None:
+    """Call before a node is deleted; its selector would otherwise slip to a neighbour."""
+    for selector in selectors:
+        if selector.currentNode() is node:
+            selector.setCurrentNode(None)
+
+
+def number_box(
+    tooltip: str, least: float, most: float, *, decimals: int = 0, unit: str = "", unset: str = ""
+) -> qt.QDoubleSpinBox:
+    """`unset` is shown in place of the least value."""
+    box = qt.QDoubleSpinBox()
+    box.decimals, box.minimum, box.maximum, box.singleStep = decimals, least, most, 0.1 if decimals else 1
+    box.suffix, box.specialValueText, box.toolTip = unit and f" {unit}", unset, tooltip
+    return box
+
+
+def combo_box(options: Mapping[str, str], tooltip: str) -> qt.QComboBox:
+    """`options` are labels by value; `currentData` is the value. A long label does not widen the panel."""
+    box = qt.QComboBox()
+    box.toolTip = tooltip
+    box.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
+    box.minimumContentsLength = 12
+    set_options(box, options)
+    return box
+
+
+def set_options(box: qt.QComboBox, options: Mapping[str, str]) -> None:
+    """Without a signal, and keeping the choice if it is still there."""
+    if [(box.itemData(n), box.itemText(n)) for n in range(box.count)] == list(options.items()):
+        return
+    chosen, was_blocked = box.currentData, box.blockSignals(True)
+    box.clear()
+    for value, label in options.items():
+        box.addItem(label, value)
+    box.currentIndex = list(options).index(chosen) if chosen in options else 0
+    box.blockSignals(was_blocked)
 
 
 def _holder(layout_class: type, widgets: Sequence[qt.QWidget]) -> qt.QWidget:

@@ -50,12 +50,22 @@ def read_frames(node: slicer.vtkMRMLVolumeNode, parent: slicer.vtkMRMLTransformN
     voxels = node.GetImageData()
     if voxels is None or voxels.GetPointData().GetScalars() is None or not voxels.GetNumberOfPoints():
         raise InputError(f"{node.GetName()} holds no image. Choose another volume.")
-    own_matrix, to_world = vtk.vtkMatrix4x4(), vtk.vtkGeneralTransform()
-    node.GetIJKToRASMatrix(own_matrix)
+    node.GetIJKToRASMatrix(own_matrix := vtk.vtkMatrix4x4())
+    return read_voxels(voxels, own_matrix, parent)
+
+
+def index_to_world(own_matrix: vtk.vtkMatrix4x4, parent: slicer.vtkMRMLTransformNode | None) -> vtk.vtkGeneralTransform:
+    to_world = vtk.vtkGeneralTransform()
     slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(parent, None, to_world)
     to_world.PreMultiply()
     to_world.Concatenate(own_matrix)
+    return to_world
 
+
+def read_voxels(
+    voxels: vtk.vtkImageData, own_matrix: vtk.vtkMatrix4x4, parent: slicer.vtkMRMLTransformNode | None
+) -> list[sitk.Image]:
+    to_world = index_to_world(own_matrix, parent)
     grid, exact = _nearest_square_grid(voxels, to_world)
     if not exact:
         voxels = _reslice(voxels, to_world, grid)

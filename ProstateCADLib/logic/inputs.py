@@ -1,29 +1,29 @@
-"""What to analyse: a study on disk, or volumes in the scene."""
+"""What to analyse: a study on disk or in the DICOM database, or volumes in the scene."""
 
-import re
+import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import slicer
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.logic import database
 from ProstateCADLib.logic.conversion import read_volume
-from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.sequences import proxy_of, read_diffusion
 from ProstateCADLib.logic.state import state_node
+from ProstateCADLib.logic.tasks.sources import Source
 from ProstateCADLib.study import words
 from ProstateCADLib.study.roles import BIPARAMETRIC, ROLES
 from ProstateCADLib.study.study import Choice, Study
 
 _NUMBERS = ("psa_ng_ml", "age_years")
-_LEAST_HIGH_B_VALUE = 1400
 
 
 @dataclass(frozen=True)
 class Inputs:
     path: Path | None = None
-    """A DICOM folder or zip, or a folder of named volumes. Give either this or the nodes."""
+    """A DICOM folder or zip, or a folder of named volumes. Give this, `dicom_study` or the nodes."""
     t2w: slicer.vtkMRMLScalarVolumeNode | None = None
     adc: slicer.vtkMRMLScalarVolumeNode | None = None
     hbv: slicer.vtkMRMLScalarVolumeNode | None = None
@@ -31,37 +31,53 @@ class Inputs:
     """A sequence or MultiVolume of diffusion images, or volumes by b-value."""
     psa_ng_ml: float | None = None
     age_years: float | None = None
+    dicom_study: str | None = None
+    """The UID of a study in Slicer's DICOM database."""
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    """The series of some roles, in a study that is not loaded."""
 
     @classmethod
-    def in_scene(cls) -> "Inputs":
+    def in_scene(cls, place: str = "input") -> "Inputs":
+        """Those of the panel, or at the place "analysed" those of the result."""
         state = state_node()
-        path = state.GetParameter("input.path")
-        numbers = {name: float(text) for name in _NUMBERS if (text := state.GetParameter(f"input.{name}"))}
-        nodes = {role: state.GetNodeReference(f"input.{role}") for role in BIPARAMETRIC}
-        return cls(Path(path) if path else None, **nodes, **numbers)
+        path, uid, overrides = (state.GetParameter(f"{place}.{name}") for name in ("path", "dicom_study", "overrides"))
+        return cls(
+            Path(path) if path else None,
+            dicom_study=uid or None,
+            overrides=json.loads(overrides or "{}"),
+            **{role: state.GetNodeReference(f"{place}.{role}") for role in BIPARAMETRIC},
+            **{name: float(text) for name in _NUMBERS if (text := state.GetParameter(f"{place}.{name}"))},
+        )
 
-    def save(self) -> None:
+    def save(self, place: str = "input") -> None:
         state = state_node()
         with slicer.util.NodeModify(state):
-            for name in ("path", *_NUMBERS):
-                state.SetParameter(f"input.{name}", str(getattr(self, name) or ""))
+            for name in ("path", "dicom_study", *_NUMBERS):
+                state.SetParameter(f"{place}.{name}", str(getattr(self, name) or ""))
+            state.SetParameter(f"{place}.overrides", json.dumps(dict(self.overrides), default=str))
             for role in BIPARAMETRIC:
                 node = getattr(self, role)
-                state.SetNodeReferenceID(
-                    f"input.{role}", node.GetID() if isinstance(node, slicer.vtkMRMLNode) else None
-                )
+                is_held = isinstance(node, slicer.vtkMRMLNode) and slicer.mrmlScene.IsNodePresent(node)
+                state.SetNodeReferenceID(f"{place}.{role}", node.GetID() if is_held else None)
 
-    def source(self) -> tuple[str, Path | Study]:
-        """A name for the study, and its path or a copy of its volumes."""
+    def files(self) -> Source | None:
+        """None for loaded volumes."""
+        if self.path and self.dicom_study:
+            raise InputError("Both a path and a study of the DICOM database were given. Give one or the other.")
+        if self.dicom_study:
+            return database.study_files(self.dicom_study)
+        return self.path.expanduser().resolve() if self.path else None
+
+    def source(self) -> tuple[str, Source | Study]:
+        """A name for the study, and its files or a copy of its volumes."""
         nodes = {role: self._nodes(role) for role in BIPARAMETRIC if getattr(self, role)}
-        if self.path:
+        if files := self.files():
             if nodes:
                 raise InputError("Both a path and loaded volumes were given. Give one or the other.")
-            path = self.path.expanduser().resolve()
-            return path.name, path
+            return files.name, files
         if self.t2w is None:
             raise InputError("No study was given. Choose a folder or zip, or a loaded T2W with its diffusion images.")
-        _check_one_study(nodes)
+        check_one_study(nodes)
         names = {role: tuple(node.GetName() for node in group) for role, group in nodes.items()}
         return self.t2w.GetName(), Study(
             t2w=read_volume(self.t2w),
@@ -81,7 +97,7 @@ class Inputs:
         return nodes
 
 
-def _check_one_study(nodes: Mapping[str, list[slicer.vtkMRMLNode]]) -> None:
+def check_one_study(nodes: Mapping[str, list[slicer.vtkMRMLNode]]) -> None:
     """Refuse a volume in two roles, and volumes that Slicer's DICOM browser filed under different studies."""
     roles: dict[slicer.vtkMRMLNode, str] = {}
     for role, group in nodes.items():
@@ -91,38 +107,14 @@ def _check_one_study(nodes: Mapping[str, list[slicer.vtkMRMLNode]]) -> None:
                     f"{node.GetName()} is chosen as both the {ROLES[roles[node]]} and the {ROLES[role]}. "
                     "Choose a different volume for each."
                 )
-    by_study = {study: node.GetName() for node in roles if (study := _study_item(node))}
+    by_study = {study: node.GetName() for node in roles if (study := study_item(node))}
     if len(by_study) > 1:
         first, second, *_ = by_study.values()
         raise InputError(f"{first} and {second} belong to different studies. Choose volumes of one study.")
 
 
-def _study_item(node: slicer.vtkMRMLNode) -> int:
+def study_item(node: slicer.vtkMRMLNode) -> int:
+    """0 unless Slicer's DICOM browser has filed the node under a study."""
     tree = slicer.mrmlScene.GetSubjectHierarchyNode()
     item = tree.GetItemByDataNode(proxy_of(node) or node)
     return int(item and tree.GetItemAncestorAtLevel(item, "Study"))
-
-
-def suggest_volumes() -> dict[str, slicer.vtkMRMLScalarVolumeNode]:
-    """The loaded volume for each role whose name fits exactly one. Where several fit, the user must choose."""
-    results = Results.in_scene()
-    ignored = results.volumes if results else []
-    volumes = [
-        node
-        for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-        if node.GetClassName() == "vtkMRMLScalarVolumeNode" and node not in ignored
-    ]
-    fitting = {role: [node for node in volumes if _role_named(node.GetName() or "") == role] for role in BIPARAMETRIC}
-    return {role: nodes[0] for role, nodes in fitting.items() if len(nodes) == 1}
-
-
-def _role_named(name: str) -> str | None:
-    text = words.plain(name)
-    if any(other.search(text) for other in (words.LOCALISER, words.EXPONENTIAL_ADC, words.OTHER_MAP, words.LABELS)):
-        return None
-    if words.ADC.search(text):
-        return "adc"
-    calculated = words.CALCULATED.search(text) and words.DIFFUSION.search(text)
-    if calculated or words.HIGH_B.search(text) or (words.named_b_value(name) or 0) >= _LEAST_HIGH_B_VALUE:
-        return "hbv"
-    return "t2w" if words.T2.search(text) and not re.search("sag|cor", text) else None

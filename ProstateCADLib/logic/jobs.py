@@ -16,6 +16,7 @@ from typing import IO, Any, Generic, TypeVar
 
 from ProstateCADLib.errors import Cancelled, ProstateCADError
 from ProstateCADLib.logic import worker
+from ProstateCADLib.progress import Progress, silent
 
 Result = TypeVar("Result")
 FOLDER_PREFIX = "prostatecad-job-"
@@ -25,8 +26,18 @@ _ABANDONED_AFTER_S = 3600
 class Job(Generic[Result]):
     """Work in progress. Nothing reaches the scene except within `poll`, so no thread ever touches it."""
 
-    def __init__(self, task: Callable[..., Any], deliver: Callable[[Any], Result], check: Callable[[], None]) -> None:
-        """Start `task(progress=...)`, which must pickle. `deliver` gets its value; `check` may raise Cancelled."""
+    def __init__(
+        self,
+        task: Callable[..., Any],
+        deliver: Callable[[Any], Result],
+        check: Callable[[], None],
+        *,
+        tidies_up: bool = False,
+    ) -> None:
+        """Start `task(progress=...)`, which must pickle. `deliver` gets its value; `check` may raise Cancelled.
+
+        A task that `tidies_up` is not killed when cancelled: it stops at its next report, and removes its drafts.
+        """
         self.fraction, self.message = 0.0, ""
         self._deliver, self._check = deliver, check
         self._error: Exception | None = None
@@ -40,7 +51,7 @@ class Job(Generic[Result]):
             (self._folder / worker.PROGRESS).touch()
             worker.save(task, self._folder / worker.TASK)
             self._process = _launch(self._folder, self._log)
-            undo.callback(_stop, self._process, self._folder)
+            undo.callback(_stop, self._process, self._folder, kill=not tidies_up)
             self._clean_up = weakref.finalize(self, undo.pop_all().close)  # also when dropped, and when Python exits
 
     def poll(self) -> bool:
@@ -59,10 +70,14 @@ class Job(Generic[Result]):
         self._clean_up()
         return True
 
-    def result(self) -> Result:
+    def result(self, progress: Progress = silent) -> Result:
         """Wait for the end. Raises what the blocking call would raise, or `Cancelled`."""
-        while not self.poll():
-            time.sleep(0.02)
+        try:
+            while not self.poll():
+                progress(self.fraction, self.message)
+                time.sleep(0.02)
+        except Cancelled:
+            self.cancel()
         if self._error:
             raise self._error
         return self._results[0]
@@ -109,10 +124,11 @@ def _launch(folder: Path, log: IO[str]) -> subprocess.Popen[bytes]:
     )
 
 
-def _stop(process: subprocess.Popen[bytes], folder: Path) -> None:
+def _stop(process: subprocess.Popen[bytes], folder: Path, *, kill: bool) -> None:
     (folder / worker.WANTED).unlink(missing_ok=True)
-    process.kill()
-    process.wait()
+    if kill:
+        process.kill()
+        process.wait()
 
 
 def _remove_abandoned_folders() -> None:

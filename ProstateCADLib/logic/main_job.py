@@ -1,49 +1,112 @@
 """The main job in Slicer: a study or loaded volumes in, result nodes on show out."""
 
+import contextlib
 import functools
-import uuid
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import slicer
+
 from ProstateCADLib.analysis import Analysis
-from ProstateCADLib.errors import Cancelled
-from ProstateCADLib.logic import views
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.logic import segments, views
+from ProstateCADLib.logic.cases import case_for, is_ours, new_case
+from ProstateCADLib.logic.conversion import read_frames, read_volume
 from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.jobs import Job
-from ProstateCADLib.logic.results import Results, publish
+from ProstateCADLib.logic.publishing import holds, publish
+from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.state import state_node
-from ProstateCADLib.logic.tasks import analyze_source
+from ProstateCADLib.logic.steps import Step, refuse_if_blinded
+from ProstateCADLib.logic.tasks.sources import Origin
+from ProstateCADLib.logic.tasks.studies import analyze_source
 from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.study.roles import BIPARAMETRIC
+
+_STEP = "analysis"
 
 
 def analyze(inputs: Inputs, *, progress: Progress = silent, **options: Any) -> Results:
     """Analyse in this process, and show the results. `options` are those of `pipeline.analyze`, such as `model`."""
-    run = _Run(inputs, options)
-    return run.deliver(run.task(progress=progress))
+    return analysis_step(inputs, **options).run(progress)
 
 
 def start_analysis(inputs: Inputs, **options: Any) -> Job[Results]:
     """The same in another process. Loaded volumes are copied now, so the scene may change meanwhile."""
-    run = _Run(inputs, options)
-    return Job(run.task, run.deliver, run.check_wanted)
+    return analysis_step(inputs, **options).start()
 
 
-class _Run:
-    def __init__(self, inputs: Inputs, options: dict[str, Any]) -> None:
-        # Earlier results leave the views first, so that they cannot pass for those of a run that fails.
-        views.hide_results()
-        self._token = uuid.uuid4().hex
-        state_node().SetParameter("run", self._token)
-        self._name, source = inputs.source()
-        inputs.save()
-        clinical = {"psa_ng_ml": inputs.psa_ng_ml, "age_years": inputs.age_years}
-        self.task = functools.partial(analyze_source, source, **clinical, **options)
+def analysis_step(inputs: Inputs, **options: Any) -> Step[Results]:
+    """`zones` may also be a segmentation node."""
+    refuse_if_blinded()
+    # Earlier results leave the views first, so that they cannot pass for those of a run that fails.
+    views.hide_results()
+    name, source = inputs.source()
+    inputs.save()
+    if isinstance(options.get("zones"), slicer.vtkMRMLNode):
+        if not inputs.t2w:
+            raise InputError("Loaded zones go with a loaded T2W. For a study on disk, give the file of its zones.")
+        options["zones"] = segments.read_zones(options["zones"], read_volume(inputs.t2w))
+    case = case_for(inputs.t2w) if inputs.t2w else None
+    analysed = replace(inputs, path=source) if isinstance(source, Path) else inputs
+    task = functools.partial(analyze_source, source, overrides=inputs.overrides, **_clinical(inputs), **options)
+    return Step(_STEP, task, lambda analysis: _deliver(analysis, name, case, analysed, options))
 
-    def check_wanted(self) -> None:
-        if state_node().GetParameter("run") != self._token:
-            raise Cancelled("The scene was closed, or another run was started.")
 
-    def deliver(self, analysis: Analysis) -> Results:
-        self.check_wanted()
-        results = publish(analysis, self._name)
-        views.show_results(results)
-        return results
+def update_step(**changes: Any) -> Step[Results]:
+    """Analyse the result's study again, with its present zones. `changes`: `model`, `psa_ng_ml`, `age_years`."""
+    refuse_if_blinded()
+    results, state = Results.required(), state_node()
+    analysed = Inputs.in_scene("analysed")
+    source = origin_of(results) or _loaded_inputs(results).source()[1]
+    options = {"model": state.GetParameter("analysed.model") or None, **_clinical(results.summary), **changes}
+    is_corrected = results.edited_segments & {"zone1", "zone2"} or state.GetParameter("analysed.own_zones")
+    if results.segmentation and (is_corrected or any(node.GetTransformNodeID() for node in results.volumes)):
+        options["zones"] = segments.read_zones(results.segmentation, read_volume(results.t2w))
+
+    def deliver(analysis: Analysis) -> Results:
+        summary = replace(analysis.summary, synthetic=results.summary.synthetic)
+        return _deliver(replace(analysis, summary=summary), results.name, results.case, analysed, options)
+
+    return Step(_STEP, functools.partial(analyze_source, source, **options), deliver, needs=results.volumes[:1])
+
+
+def origin_of(results: Results) -> Origin | None:
+    """The study's files, unless they are gone, it came from loaded volumes, or its images have been moved since."""
+    analysed = Inputs.in_scene("analysed")
+    if not results.t2w or any(node.GetTransformNodeID() for node in results.volumes):
+        return None
+    with contextlib.suppress(InputError):  # the database no longer has it
+        if (files := analysed.files()) and (not isinstance(files, Path) or files.exists()):
+            return Origin(files, analysed.overrides, read_frames(results.t2w, None)[0])
+    return None
+
+
+def _loaded_inputs(results: Results) -> Inputs:
+    """The volumes that were analysed if all are still there and unmoved, and else the result's aligned copies."""
+    analysed, roles = Inputs.in_scene("analysed"), results.summary.choices.keys() & set(BIPARAMETRIC)
+    is_whole = analysed.t2w and not is_ours(analysed.t2w) and all(getattr(analysed, role) for role in roles)
+    is_moved = any(node.GetTransformNodeID() for node in results.volumes)
+    if is_whole and not is_moved and holds(results.t2w, read_volume(analysed.t2w)):
+        return analysed
+    if not (results.t2w and results.adc and results.high_b):
+        raise InputError("An image of the result has been deleted, and its study is not at hand. Analyse it again.")
+    return Inputs(t2w=results.t2w, adc=results.adc, hbv=results.high_b)
+
+
+def _clinical(holder: Any) -> dict[str, float | None]:
+    return {"psa_ng_ml": holder.psa_ng_ml, "age_years": holder.age_years}
+
+
+def _deliver(analysis: Analysis, name: str, case: str | None, analysed: Inputs, options: dict[str, Any]) -> Results:
+    refuse_if_blinded()
+    earlier, state = Results.in_scene(), state_node()
+    case = case or (earlier.case if earlier and holds(earlier.t2w, analysis.t2w) else new_case())
+    results = publish(analysis, name, case)
+    analysed.save("analysed")
+    state.SetParameter("analysed.model", str(options.get("model") or ""))
+    has_own_zones = options.get("zones") is not None or options.get("zones_model")
+    state.SetParameter("analysed.own_zones", "true" if has_own_zones else "")
+    views.show_results(results)
+    return results

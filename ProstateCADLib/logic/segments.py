@@ -1,6 +1,7 @@
-"""Zones and lesions as the segments of one segmentation node."""
+"""Between segmentation nodes and label maps."""
 
-import json
+import re
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import SimpleITK as sitk
@@ -8,59 +9,140 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
-from ProstateCADLib.analysis import Analysis
+from ProstateCADLib.errors import InputError
 from ProstateCADLib.export.colours import ZONE_COLOURS, ZONE_NAMES
 from ProstateCADLib.grids import bounding_box
-from ProstateCADLib.logic import appearance
-from ProstateCADLib.logic.conversion import ijk_to_ras
+from ProstateCADLib.logic.conversion import ijk_to_ras, read_voxels
+from ProstateCADLib.logic.masks import paint
 
 _LABEL_MAP = "Binary labelmap"
+_ZONE_WORDS = {1: r"peripheral|\bpz\b", 2: r"transition|central|\b(tz|cz|cg)\b"}
 
 
-def write_segments(node: slicer.vtkMRMLSegmentationNode, analysis: Analysis) -> None:
-    """Replace the node's segments. Lesions overlap zones, so each kind has a layer of its own."""
-    segmentation = node.GetSegmentation()
-    segmentation.RemoveAllSegments()
+def clear(node: slicer.vtkMRMLSegmentationNode) -> None:
+    node.GetSegmentation().RemoveAllSegments()
     node.RemoveClosedSurfaceRepresentation()
-    with slicer.util.NodeModify(node):
-        segmentation.SetSourceRepresentationName(_LABEL_MAP)
-        zones, lesions = _layer(analysis.zones), _layer(analysis.lesion_labels)
-        for value, name in ZONE_NAMES.items():
-            segmentation.AddSegment(_segment(zones, value, name, ZONE_COLOURS[value]), f"zone{value}")
-        for number, lesion in enumerate(analysis.summary.lesions, 1):
-            colour = appearance.lesion_colour(lesion.score, analysis.summary.lesion_threshold)
-            name = f"Lesion {number} ({lesion.sector})"
-            segmentation.AddSegment(_segment(lesions, number, name, colour), f"lesion{number}")
-        node.CreateClosedSurfaceRepresentation()
-    appearance.style_segmentation(node)
+    node.GetSegmentation().SetSourceRepresentationName(_LABEL_MAP)
 
 
-def fingerprint(node: slicer.vtkMRMLSegmentationNode) -> str:
-    """The number of voxels in each segment: editing changes it, while saving and reopening does not."""
-    segmentation, counts = node.GetSegmentation(), {}
-    for segment_id in segmentation.GetSegmentIDs():
-        segment = segmentation.GetSegment(segment_id)
-        layer = segment.GetRepresentation(_LABEL_MAP)
-        labels = np.empty(0) if layer is None or layer.IsEmpty() else vtk_to_numpy(layer.GetPointData().GetScalars())
-        counts[segment_id] = int(np.count_nonzero(labels == segment.GetLabelValue()))
-    return json.dumps(counts)
+def add_segments(
+    node: slicer.vtkMRMLSegmentationNode, labels: sitk.Image, segments: Mapping[int, tuple[str, str, Iterable[float]]]
+) -> None:
+    """One layer. `segments` gives each label value its ID, name and colour."""
+    shared = layer(labels)
+    for value, (segment_id, name, colour) in segments.items():
+        segment = slicer.vtkSegment()
+        segment.SetName(name)
+        segment.SetColor(*colour)
+        segment.SetLabelValue(value)
+        segment.AddRepresentation(_LABEL_MAP, shared)
+        node.GetSegmentation().AddSegment(segment, segment_id)
 
 
-def _layer(labels: sitk.Image) -> vtk.vtkImageData:
+def add_zones(node: slicer.vtkMRMLSegmentationNode, zones: sitk.Image) -> None:
+    add_segments(
+        node, zones, {value: (f"zone{value}", name, ZONE_COLOURS[value]) for value, name in ZONE_NAMES.items()}
+    )
+
+
+def layer(labels: sitk.Image) -> vtk.vtkImageData:
     """The part of a label map that holds labels; surfaces are made much faster from it than from the whole."""
     array = sitk.GetArrayViewFromImage(labels)
     part = bounding_box(array)
-    layer = slicer.vtkOrientedImageData()
-    layer.SetExtent([end for axis in part[::-1] for end in (axis.start, axis.stop - 1)])
-    layer.SetImageToWorldMatrix(ijk_to_ras(labels))
-    layer.GetPointData().SetScalars(numpy_to_vtk(array[part].ravel(), deep=True))
-    return layer
+    voxels = slicer.vtkOrientedImageData()
+    voxels.SetExtent([end for axis in part[::-1] for end in (axis.start, axis.stop - 1)])
+    voxels.SetImageToWorldMatrix(ijk_to_ras(labels))
+    voxels.GetPointData().SetScalars(numpy_to_vtk(array[part].ravel(), deep=True))
+    return voxels
 
 
-def _segment(layer: vtk.vtkImageData, value: int, name: str, colour: tuple[float, ...]) -> slicer.vtkSegment:
-    segment = slicer.vtkSegment()
-    segment.SetName(name)
-    segment.SetColor(colour)
-    segment.SetLabelValue(value)
-    segment.AddRepresentation(_LABEL_MAP, layer)
-    return segment
+def names(node: slicer.vtkMRMLSegmentationNode | None) -> dict[str, str]:
+    """By segment ID."""
+    segmentation = node.GetSegmentation() if node else None
+    return (
+        {each: segmentation.GetSegment(each).GetName() for each in segmentation.GetSegmentIDs()} if segmentation else {}
+    )
+
+
+def zone_values(node: slicer.vtkMRMLSegmentationNode | None) -> dict[str, int]:
+    """The segments that are zones, with their label values: ours by ID, and other tools' by name."""
+    named = names(node)
+    return {f"zone{value}": value for value in ZONE_NAMES if f"zone{value}" in named} or {
+        segment_id: value
+        for segment_id, name in named.items()
+        for value, words in _ZONE_WORDS.items()
+        if re.search(words, name.replace("_", " "), re.IGNORECASE) and not re.search("lesion|tumou?r", name.lower())
+    }
+
+
+def gland_values(node: slicer.vtkMRMLSegmentationNode) -> dict[str, int]:
+    """The zones; or else, with the value 1, the segments named as the gland, or the only one."""
+    named, zones = names(node), zone_values(node)
+    whole = [segment_id for segment_id, name in named.items() if re.search("prostate|gland", name, re.IGNORECASE)]
+    return zones if len(set(zones.values())) > 1 else dict.fromkeys(whole or (named if len(named) == 1 else ()), 1)
+
+
+def voxel_counts(node: slicer.vtkMRMLSegmentationNode) -> dict[str, int]:
+    """Of each segment: editing changes them, while saving and reopening does not."""
+    segmentation, counts = node.GetSegmentation(), {}
+    for segment_id in segmentation.GetSegmentIDs():
+        segment = segmentation.GetSegment(segment_id)
+        voxels = segment.GetRepresentation(_LABEL_MAP)
+        labels = np.empty(0) if voxels is None or voxels.IsEmpty() else vtk_to_numpy(voxels.GetPointData().GetScalars())
+        counts[segment_id] = int(np.count_nonzero(labels == segment.GetLabelValue()))
+    return counts
+
+
+def edited(node: slicer.vtkMRMLSegmentationNode, earlier_counts: Mapping[str, int]) -> set[str]:
+    """Those of the earlier segments that have been changed or deleted."""
+    counts = voxel_counts(node)
+    return {segment_id for segment_id, count in earlier_counts.items() if counts.get(segment_id) != count}
+
+
+def read_segment(node: slicer.vtkMRMLSegmentationNode, segment_id: str, *, in_world: bool = True) -> sitk.Image | None:
+    """A mask round the segment where the views show it, or None if it is empty."""
+    if segment_id not in names(node):
+        raise InputError(f"{node.GetName()} has no segment {segment_id}. It has: {', '.join(names(node)) or 'none'}.")
+    node.CreateBinaryLabelmapRepresentation()
+    segment = node.GetSegmentation().GetSegment(segment_id)
+    shared = segment.GetRepresentation(_LABEL_MAP)
+    if shared is None or shared.IsEmpty():
+        return None
+    inside = vtk_to_numpy(shared.GetPointData().GetScalars()).reshape(shared.GetDimensions()[::-1])
+    inside = inside == segment.GetLabelValue()
+    if not inside.any():
+        return None
+    part, voxels, matrix = bounding_box(inside), vtk.vtkImageData(), vtk.vtkMatrix4x4()
+    starts = shared.GetExtent()[::2]
+    voxels.SetExtent(
+        [at + end for at, axis in zip(starts, part[::-1], strict=True) for end in (axis.start - 1, axis.stop)]
+    )
+    voxels.GetPointData().SetScalars(numpy_to_vtk(np.pad(inside[part], 1).astype(np.uint8).ravel(), deep=True))
+    shared.GetImageToWorldMatrix(matrix)
+    (mask,) = read_voxels(voxels, matrix, node.GetParentTransformNode() if in_world else None)
+    binary: sitk.Image = sitk.Cast(mask, sitk.sitkFloat32) > 0.5  # a warp interpolates it
+    return binary
+
+
+def read_labels(
+    node: slicer.vtkMRMLSegmentationNode, values: Mapping[str, int], grid: sitk.Image, *, in_world: bool = True
+) -> sitk.Image:
+    """Segments as one label map on `grid`; `values` are by segment ID."""
+    masks = [(value, read_segment(node, segment_id, in_world=in_world)) for segment_id, value in values.items()]
+    return paint([(value, mask) for value, mask in masks if mask is not None], grid)
+
+
+def read_gland(node: slicer.vtkMRMLSegmentationNode, grid: sitk.Image) -> sitk.Image:
+    if not (values := gland_values(node)):
+        raise InputError(f'{node.GetName()} has no segment for the gland. Name one "Prostate", or name the two zones.')
+    labels = read_labels(node, values, grid)
+    if not sitk.GetArrayViewFromImage(labels).any():
+        raise InputError(f"{node.GetName()} is empty, or lies outside the image. Check that it is of this study.")
+    return labels
+
+
+def read_zones(node: slicer.vtkMRMLSegmentationNode, grid: sitk.Image) -> sitk.Image:
+    values = zone_values(node)
+    if set(values.values()) != set(ZONE_NAMES):
+        raise InputError(f'{node.GetName()} lacks a zone. Name its segments "Peripheral zone" and "Transition zone".')
+    return read_labels(node, values, grid)

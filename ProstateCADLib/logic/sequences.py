@@ -1,4 +1,4 @@
-"""Diffusion images from Slicer's two kinds of four-dimensional node: sequences and MultiVolumes."""
+"""Diffusion and DCE images in Slicer's two kinds of four-dimensional node: sequences and MultiVolumes."""
 
 import math
 import re
@@ -8,9 +8,12 @@ import SimpleITK as sitk
 import slicer
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.logic.conversion import read_frames, read_volume
+from ProstateCADLib.logic.conversion import read_frames, read_volume, write_volume
+from ProstateCADLib.study.study import Dce
 
 _B_VALUE_NAME = re.compile(r"(^|\.)b([-_ ]?val(ue)?s?)?$", re.IGNORECASE)  # "b", "b-value", "Siemens.B-value"
+_SECONDS_IN = {"ms": 0.001, "s": 1.0, "min": 60.0}
+_ACQUISITION = ("RepetitionTime", "FlipAngle")
 _REMEDY = "Analyse the study's DICOM folder instead, or choose an ADC map and a high b-value image."
 
 
@@ -18,20 +21,52 @@ def read_diffusion(given: slicer.vtkMRMLNode | Mapping[float, slicer.vtkMRMLVolu
     """Images by ascending b-value. `given` is a sequence, its proxy volume, a MultiVolume or volumes by b-value."""
     if isinstance(given, Mapping):
         return {float(b): read_volume(given[b]) for b in sorted(given)}
-    node = _sequence_of(given) or given
-    if node.IsA("vtkMRMLSequenceNode"):
-        proxy = proxy_of(node)
-        parent = proxy.GetParentTransformNode() if proxy else None
-        volumes = [node.GetNthDataNode(n) for n in range(node.GetNumberOfDataNodes())]
-        if not all(volume.IsA("vtkMRMLVolumeNode") for volume in volumes):
-            raise InputError(f"{node.GetName()} is not a sequence of volumes. {_REMEDY}")
-        frames = [frame for volume in volumes for frame in read_frames(volume, parent)]
-    else:
-        frames = read_frames(node, node.GetParentTransformNode())
-    b_values = _b_values(node)
+    node = sequence_of(given) or given
+    frames, b_values = _frames(node), _b_values(node)
     if not len(frames) == len(b_values) == len(set(b_values)):
         raise InputError(f"{node.GetName()} does not have one image for each b-value. {_REMEDY}")
     return {b: frames[b_values.index(b)] for b in sorted(b_values)}
+
+
+def read_dce(given: slicer.vtkMRMLNode) -> Dce:
+    """From a sequence, its proxy volume or a MultiVolume. Only labels that are said to be times count as times."""
+    node = sequence_of(given) or given
+    frames, labels, seconds = _frames(node), [], None
+    if "Time" in (node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagName") or ""):
+        labels = (node.GetAttribute("MultiVolume.FrameLabels") or "").split(",")
+        seconds = _SECONDS_IN.get(node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagUnits"))
+    elif node.IsA("vtkMRMLSequenceNode") and "time" in node.GetIndexName().lower():
+        labels, seconds = _index_values(node), _SECONDS_IN.get(node.GetIndexUnit())
+    times = _numbers(labels)
+    # A new sequence is indexed by "time" in "s", whatever is put into it.
+    is_timed = seconds and len(times) == len(frames) and times != list(range(len(frames)))
+    stated = (_numbers([node.GetAttribute(f"MultiVolume.DICOM.{name}") or ""]) for name in _ACQUISITION)
+    times_s = tuple((time - times[0]) * seconds for time in times) if seconds and is_timed else None
+    return Dce(tuple(frames), times_s, *(next(iter(numbers), None) for numbers in stated))
+
+
+def write_dce(
+    dce: Dce,
+    node: slicer.vtkMRMLSequenceNode,
+    browser: slicer.vtkMRMLSequenceBrowserNode,
+    proxy: slicer.vtkMRMLScalarVolumeNode,
+) -> None:
+    node.SetIndexName("time" if dce.times_s else "phase")
+    node.SetIndexUnit("s" if dce.times_s else "")
+    for name, value in zip(_ACQUISITION, (dce.repetition_time_ms, dce.flip_angle_deg), strict=True):
+        node.SetAttribute(f"MultiVolume.DICOM.{name}", str(value or ""))
+    for index, phase in zip(dce.times_s or range(1, len(dce.phases) + 1), dce.phases, strict=True):
+        # The sequence copies the node that it is given, so the voxels go straight into the copy.
+        write_volume(stored := node.SetDataNodeAtValue(proxy, f"{index:g}"), phase)
+        stored.SetName(f"phase {index:g}")
+    with slicer.util.NodeModify(browser):
+        browser.AddSynchronizedSequenceNode(node)
+        browser.AddProxyNode(proxy, node, False)
+
+
+def browser_of(proxy: slicer.vtkMRMLNode | None) -> slicer.vtkMRMLSequenceBrowserNode | None:
+    browsers = slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode") if proxy else ()
+    return next((browser for browser in browsers if browser.GetSequenceNode(proxy)), None)
 
 
 def proxy_of(node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode | None:
@@ -42,9 +77,30 @@ def proxy_of(node: slicer.vtkMRMLNode) -> slicer.vtkMRMLNode | None:
     return None
 
 
-def _sequence_of(proxy: slicer.vtkMRMLNode) -> slicer.vtkMRMLSequenceNode | None:
-    browsers = slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")
-    return next(filter(None, (browser.GetSequenceNode(proxy) for browser in browsers)), None)
+def sequence_of(proxy: slicer.vtkMRMLNode) -> slicer.vtkMRMLSequenceNode | None:
+    return browser.GetSequenceNode(proxy) if (browser := browser_of(proxy)) else None
+
+
+def _frames(node: slicer.vtkMRMLNode) -> list[sitk.Image]:
+    if not node.IsA("vtkMRMLSequenceNode"):
+        return read_frames(node, node.GetParentTransformNode())
+    proxy = proxy_of(node)
+    volumes = [node.GetNthDataNode(n) for n in range(node.GetNumberOfDataNodes())]
+    if not all(volume.IsA("vtkMRMLVolumeNode") for volume in volumes):
+        raise InputError(f"{node.GetName()} is not a sequence of volumes. Choose another.")
+    return [frame for volume in volumes for frame in read_frames(volume, proxy and proxy.GetParentTransformNode())]
+
+
+def _index_values(node: slicer.vtkMRMLSequenceNode) -> list[str]:
+    return [node.GetNthIndexValue(n) for n in range(node.GetNumberOfDataNodes())]
+
+
+def _numbers(labels: list[str]) -> list[float]:
+    """Empty unless all are numbers."""
+    try:
+        return [float(label) for label in labels]
+    except ValueError:
+        return []
 
 
 def _b_values(node: slicer.vtkMRMLNode) -> list[float]:
@@ -53,11 +109,8 @@ def _b_values(node: slicer.vtkMRMLNode) -> list[float]:
     if _B_VALUE_NAME.search(node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagName") or ""):
         labels = (node.GetAttribute("MultiVolume.FrameLabels") or "").split(",")
     elif node.IsA("vtkMRMLSequenceNode") and _B_VALUE_NAME.search(node.GetIndexName()):
-        labels = [node.GetNthIndexValue(n) for n in range(node.GetNumberOfDataNodes())]
-    try:
-        b_values = [float(label) for label in labels]
-    except ValueError:
-        b_values = []
+        labels = _index_values(node)
+    b_values = _numbers(labels)
     if not b_values or not all(0 <= b < math.inf for b in b_values):
         raise InputError(f"{node.GetName()} does not state its b-values. {_REMEDY}")
     return b_values

@@ -40,7 +40,7 @@ def test_nothing_is_asked_when_nothing_is_missing(packages):
 
 
 def test_only_missing_packages_are_installed_with_all_others_held(packages, monkeypatch):
-    monkeypatch.setattr(packages, "requirements", lambda: [Requirement("numpy>=2"), Requirement("absent-package>=2")])
+    monkeypatch.setattr(packages, "requirements", lambda _: [Requirement("numpy>=2"), Requirement("absent-package>=2")])
     with pytest.raises(ProstateCADError, match="absent-package"):
         packages.ensure_packages()
     (install,) = slicer.app._installs
@@ -49,7 +49,7 @@ def test_only_missing_packages_are_installed_with_all_others_held(packages, monk
 
 
 def test_a_package_that_is_too_old_is_not_replaced(packages, monkeypatch):
-    monkeypatch.setattr(packages, "requirements", lambda: [Requirement("absent-package"), Requirement("numpy>=99")])
+    monkeypatch.setattr(packages, "requirements", lambda _: [Requirement("absent-package"), Requirement("numpy>=99")])
     with pytest.raises(ProstateCADError, match=r"needs numpy>=99.*will not replace"):
         packages.ensure_packages()
     assert not slicer.app._installs

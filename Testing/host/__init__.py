@@ -5,4 +5,6 @@ views.py        those views, rendered offscreen by Slicer's displayable managers
 pythonqt.py     the `qt` module, with PythonQt's rules
 widgets.py      the ctk and qMRML widgets that the panels use
 application.py  `slicer.app`, scripted module classes, translation and package installation
+stand_ins/      further parts of the application, a file for each
+screenshots/    the pictures of the manual, a file for each module
 """

@@ -59,7 +59,7 @@ def made_up_analysis(scores=(0.9, 0.6, 0.3), origin=(-20, 10, -35), psa_ng_ml=No
 
 
 def analyze_by_name(source, *, psa_ng_ml, progress, **_options):
-    """Replaces `tasks.analyze_source`: the name of the path says what happens."""
+    """Replaces `tasks.studies.analyze_source`: the name of the path says what happens."""
     name = getattr(source, "name", "first")
     progress(0.4, "Outlining the gland")
     if name == "refused":

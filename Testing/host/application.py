@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import pkgutil
 import sys
 import time
 import types
@@ -9,9 +10,11 @@ import unittest
 
 import slicer
 
-from Testing.host import pythonqt, widgets
+from Testing.host import pythonqt, stand_ins, widgets
 from Testing.host.pythonqt import proxy_class, qt
 from Testing.host.scene import boot
+
+SLICERS_OWN_MODULES = ("DICOM", "Markups", "SegmentEditor", "Transforms")
 
 
 class Application:
@@ -23,6 +26,7 @@ class Application:
         self._options = types.SimpleNamespace(runPythonAndExit=True)
         self._exit_status = None
         self._installs = []
+        self._modules, self._widgets, self._selected = {}, [], ""
 
     def testingEnabled(self):
         return True  # slicer.util then logs its message boxes instead of waiting for a click
@@ -70,7 +74,7 @@ def pip_ensure(requirements, constraints=None, *, prompt_install=True, prompt_re
     )
 
 
-def _add_module(name, **members):
+def add_module(name, **members):
     module = sys.modules[name] = types.ModuleType(name)
     vars(module).update(members)
     if name.startswith("slicer."):
@@ -84,16 +88,19 @@ def start(*, main_window=True):
     slicer.app = Application()
     slicer.qMRMLNodeComboBox = proxy_class(widgets.qMRMLNodeComboBox)
     sys.modules["qt"] = qt
-    _add_module("ctk", ctkCollapsibleButton=proxy_class(widgets.ctkCollapsibleButton))
-    _add_module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
-    _add_module("slicer.packaging", pip_ensure=pip_ensure)
+    add_module("ctk", ctkCollapsibleButton=proxy_class(widgets.ctkCollapsibleButton))
+    add_module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
+    add_module("slicer.packaging", pip_ensure=pip_ensure)
     bases = (
         ScriptedLoadableModule,
         ScriptedLoadableModuleWidget,
         ScriptedLoadableModuleLogic,
         ScriptedLoadableModuleTest,
     )
-    _add_module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
+    add_module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
+    vars(slicer.util).update(selectModule=select_module, selectedModule=lambda: slicer.app._selected)
+    for found in pkgutil.iter_modules(stand_ins.__path__):
+        importlib.import_module(f"{stand_ins.__name__}.{found.name}").install()
 
 
 def load_modules(folder):
@@ -109,17 +116,50 @@ def load_modules(folder):
         parent.path = str(path)
         getattr(script, path.stem)(parent)
         loaded[path.stem] = types.SimpleNamespace(script=script, parent=parent)
+    slicer.app._modules |= loaded
     return loaded
 
 
+def select_module(name):
+    """`slicer.util.selectModule`: Base/QTGUI/qSlicerModulePanel.cxx leaves one module, then enters the next."""
+    application = slicer.app
+    assert name in application._modules or name in SLICERS_OWN_MODULES, f"there is no module {name}"
+    if name == application._selected:
+        return
+    if earlier := selected_widget():
+        earlier.exit()
+        earlier.parent.hide()
+    application._selected = name
+    if widget := selected_widget():
+        widget.parent.show()
+        widget.enter()
+    elif name in application._modules:
+        open_widget(application._modules[name])
+
+
+def selected_widget():
+    return next((one for one in slicer.app._widgets[::-1] if one.moduleName == slicer.app._selected), None)
+
+
+def close_widgets():
+    """Clean up every module's widget, as Slicer does when it ends."""
+    while slicer.app._widgets:
+        widget = slicer.app._widgets.pop()
+        widget.cleanup()
+        widget.parent.hide()
+    slicer.app._selected = ""
+
+
 def open_widget(module):
-    """Select a module of `load_modules`, and give its widget."""
+    """Make a widget for a module of `load_modules`, and enter it. Other widgets stay as they are."""
     parent = qt.QWidget()
     parent.setLayout(qt.QVBoxLayout())
     widget = getattr(module.script, module.script.__name__ + "Widget")(parent)
     widget.setup()
     parent.resize(480, 800)
     parent.show()
+    slicer.app._selected = module.script.__name__
+    slicer.app._widgets.append(widget)
     widget.enter()
     pythonqt.application.processEvents()
     return widget
@@ -128,8 +168,24 @@ def open_widget(module):
 def click(widget, position=None):
     target = pythonqt.real(widget)
     assert target.isVisible(), "a user cannot click what is hidden"
+    assert not widgets.is_folded_away(target), "a user must first unfold its section"
     left, plain = pythonqt.Core.Qt.MouseButton.LeftButton, pythonqt.Core.Qt.KeyboardModifier.NoModifier
     pythonqt.Test.QTest.mouseClick(target, left, plain, position or pythonqt.Core.QPoint(8, target.height() // 2))
+
+
+def unfold(section):
+    if section.collapsed:
+        click(pythonqt.real(section).header)
+    pythonqt.application.processEvents()
+
+
+def choose(box, value):
+    """Pick a combo box's entry by its value, as a user does."""
+    target = pythonqt.real(box)
+    assert target.isVisible() and target.isEnabled() and not widgets.is_folded_away(target)
+    assert target.findData(value) >= 0, f"{value} is not on offer"
+    target.setCurrentIndex(target.findData(value))
+    target.activated.emit(target.currentIndex())
 
 
 def wait_until(condition, timeout_s=120):

@@ -1,5 +1,7 @@
 """Fixtures for the tests that need Slicer; a folder's conftest.py imports those it uses."""
 
+import functools
+import sys
 import tempfile
 
 import pytest
@@ -29,13 +31,56 @@ def scene():
     assert not [error for error in errors if "invalid orientation preset name: Reformat" not in error]
 
 
-@pytest.fixture(scope="session")
-def module():
-    """The ProstateCAD module, loaded from the checkout as Slicer loads it."""
+@functools.cache
+def loaded_modules():
+    """Every module by name, loaded from the checkout as Slicer loads it."""
     skip_without_qt()
     from Testing.host.application import load_modules
 
-    return load_modules(ROOT / "ProstateCAD")["ProstateCAD"]
+    return load_modules(ROOT / "ProstateCAD")
+
+
+@pytest.fixture(scope="session")
+def module():
+    return loaded_modules()["ProstateCAD"]
+
+
+@pytest.fixture
+def open_panel(scene):
+    """Selects a module by name and gives its panel. The test fails if a slot or an observer raises."""
+    loaded_modules()
+    from Testing.host import application, pythonqt
+
+    def select(name):
+        application.select_module(name)
+        return application.selected_widget().panel
+
+    application.close_widgets()
+    hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: pythonqt.slot_errors.append(error)
+    yield select
+    application.close_widgets()
+    sys.excepthook, errors, pythonqt.slot_errors[:] = hook, pythonqt.slot_errors[:], []
+    if errors:
+        raise errors[0]
+
+
+@pytest.fixture
+def quick_jobs(monkeypatch):
+    """A job's task runs in this process, at the first poll. It still travels through the job's files."""
+    from ProstateCADLib.logic import jobs, worker
+
+    class Process:
+        def __init__(self, folder, _log):
+            self._folder, self.returncode = folder, None
+
+        def poll(self):
+            worker.work(self._folder)
+            self.returncode = 0
+            return 0
+
+        kill = wait = lambda self: None
+
+    monkeypatch.setattr(jobs, "_launch", Process)
 
 
 @pytest.fixture

@@ -16,14 +16,38 @@ def stored(kind, name, default, changed=None):
     return Property(kind, lambda self: self.__dict__.get("_" + name, default), write)
 
 
-class ctkCollapsibleButton(Widgets.QGroupBox):
-    """CTK, Libs/Widgets/ctkCollapsibleButton.h."""
+class ctkCollapsibleButton(Widgets.QWidget):
+    """CTK, Libs/Widgets/ctkCollapsibleButton.h. `header` is for tests."""
 
-    text = Property(str, lambda self: self.title(), lambda self, value: self.setTitle(value))
+    HEADER_HEIGHT = 24
+    text = stored(str, "text", "", "_fold")
     collapsed = stored(bool, "collapsed", False, "_fold")
 
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self.header = Widgets.QToolButton(self)
+        self.header.setStyleSheet("border: 1px solid #bbb; background: #e2e2e2;")
+        self.header.setToolButtonStyle(Core.Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.header.setIconSize(Core.QSize(10, 10))
+        self.header.clicked.connect(lambda: self.setProperty("collapsed", not self.property("collapsed")))
+        self.setContentsMargins(0, self.HEADER_HEIGHT, 0, 0)
+
+    def resizeEvent(self, _event):
+        self.header.resize(self.width(), self.HEADER_HEIGHT)
+
     def _fold(self):
-        self.setMaximumHeight(24 if self.property("collapsed") else 2**24 - 1)
+        arrows, collapsed = Core.Qt.ArrowType, self.property("collapsed")
+        self.header.setText(self.property("text"))
+        self.header.setArrowType(arrows.RightArrow if collapsed else arrows.DownArrow)
+        self.setMaximumHeight(self.HEADER_HEIGHT if collapsed else 2**24 - 1)
+
+
+def is_folded_away(widget):
+    parent = widget.parentWidget()
+    if parent is None:
+        return False
+    folded = isinstance(parent, ctkCollapsibleButton) and parent.property("collapsed") and widget is not parent.header
+    return folded or is_folded_away(parent)
 
 
 class qMRMLNodeComboBox(Widgets.QWidget):

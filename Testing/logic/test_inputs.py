@@ -8,8 +8,9 @@ import vtk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import same_grid, to_array
 from ProstateCADLib.logic.conversion import add_volume, ijk_to_ras
-from ProstateCADLib.logic.inputs import Inputs, suggest_volumes
+from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.sequences import read_diffusion
+from ProstateCADLib.logic.suggestions import suggest_volumes
 from Testing.host.analyses import tilted_image
 
 FROM_DICOM = {

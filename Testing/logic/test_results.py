@@ -1,5 +1,6 @@
 """The nodes and views of an analysis whose figures are known by construction."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -158,9 +159,9 @@ def test_an_edited_segmentation_is_kept_out_of_sight():
     corrected[1] = False
     slicer.util.updateSegmentBinaryLabelmapFromArray(corrected.astype("uint8"), first.segmentation, "zone1", first.t2w)
     again = run("first")
-    assert np.array_equal(segment(first, "zone1"), corrected)
-    assert first.segmentation.GetName() == "first segmentation (edited)"
-    assert first.segmentation not in visible_overlays()
+    kept = slicer.util.getNode("first segmentation (edited)")
+    assert np.array_equal(segment(replace(first, segmentation=kept), "zone1"), corrected)
+    assert kept not in visible_overlays()
     assert_holds_the_first_analysis(again)
 
 

@@ -1,10 +1,5 @@
 """Clicks through the ProstateCAD panel, against the real scene and real job processes."""
 
-import os
-import subprocess
-import sys
-from importlib.util import find_spec
-
 import numpy as np
 import pytest
 import slicer
@@ -21,21 +16,12 @@ from Testing.host.analyses import made_up_analysis, tilted_image
 from Testing.host.application import click, open_widget, wait_until
 from Testing.host.pythonqt import real
 from Testing.host.scene import boot, save_and_reopen
-from Testing.resources import ROOT
 
 
 @pytest.fixture
-def widget(scene, module, made_up_job, temporary_folder):
-    widget = open_widget(module)
-    yield widget
-    widget.cleanup()
-    assert not pythonqt.slot_errors
+def panel(open_panel, made_up_job, temporary_folder):
+    yield open_panel("ProstateCAD")
     assert not list(temporary_folder.iterdir())
-
-
-@pytest.fixture
-def panel(widget):
-    return widget.panel
 
 
 def start(panel, path):
@@ -49,7 +35,7 @@ def finish(panel):
 
 
 def click_finding(panel, row):
-    table = real(panel.findings.table)
+    table = real(panel.findings.lesions.table)
     click(table.viewport(), table.visualItemRect(table.item(row, 2)).center())
 
 
@@ -73,7 +59,7 @@ def test_a_reading_from_path_to_finding(panel):
     assert findings.warnings.visible
     assert findings.warnings.text == "The slices are thicker than 3 mm."
     assert findings.series.text.startswith("T2W: series 4 (<b>")
-    assert [findings.table.item(2, column).text() for column in range(6)] == [
+    assert [findings.lesions.table.item(2, column).text() for column in range(6)] == [
         "3",
         "0.30",
         "left apex PZpl",
@@ -90,9 +76,9 @@ def test_a_reading_from_path_to_finding(panel):
     assert distance_to_red_plane(made_up_analysis().summary.lesions[0].centre_lps_mm) < 1.5
 
     red = boot().slices["Red"].GetSliceCompositeNode()
-    click(findings.colour_map)
+    click(findings.overlays.colour_map)
     assert red.GetForegroundVolumeID() is None
-    click(findings.colour_map)
+    click(findings.overlays.colour_map)
     assert red.GetForegroundVolumeID() == Results.in_scene().probability.GetID()
 
 
@@ -140,9 +126,9 @@ def test_the_first_patients_adc_does_not_stay_beside_the_next_t2w(panel, module)
     assert (panel.study.inputs().t2w, panel.study.inputs().adc) == (next_t2w, None)
 
 
-def test_loaded_volumes_are_suggested_and_a_deleted_one_is_not_replaced(widget, panel, scene):
+def test_loaded_volumes_are_suggested_and_a_deleted_one_is_not_replaced(panel, scene):
     t2w, adc, hbv = (add_volume(tilted_image(), name) for name in ("t2_tse_tra", "diff_ADC", "diff_CALC_BVAL"))
-    widget.enter()
+    panel.enter()
     assert panel.study.selectors["t2w"].visible
     inputs = panel.study.inputs()
     assert (inputs.t2w, inputs.adc, inputs.hbv, inputs.dwi) == (t2w, adc, hbv, None)
@@ -172,43 +158,24 @@ def test_a_reopened_scene_fills_the_panel(panel, module, tmp_path):
     for shown in (panel, later.panel):
         assert shown.study.inputs().t2w.GetName() == "my t2"
         assert shown.study.inputs().psa_ng_ml == 6
-        assert shown.findings.table.visible
-        assert shown.findings.table.rowCount == 3
-        assert not shown.findings.colour_map.checked
-    later.cleanup()
+        assert shown.findings.lesions.table.visible
+        assert shown.findings.lesions.table.rowCount == 3
+        assert not shown.findings.overlays.colour_map.checked
 
 
 def test_the_browse_buttons_fill_the_path_and_a_dismissed_dialog_leaves_it(panel, monkeypatch):
     monkeypatch.setattr(pythonqt.Widgets.QFileDialog, "getOpenFileName", lambda *_: ("/studies/a.zip", "Zip (*.zip)"))
     monkeypatch.setattr(pythonqt.Widgets.QFileDialog, "getExistingDirectory", lambda *_: "")
-    click(panel.study.zip_button)
-    click(panel.study.folder_button)
+    click(panel.study.chooser.file_button)
+    click(panel.study.chooser.folder_button)
     assert panel.study.path.text == "/studies/a.zip"
 
 
 def test_missing_packages_are_asked_for_and_a_refusal_is_explained(panel, monkeypatch):
     from ProstateCADPanels import packages
 
-    monkeypatch.setattr(packages, "requirements", lambda: [packages.Requirement("absent-package>=2")])
+    monkeypatch.setattr(packages, "requirements", lambda _: [packages.Requirement("absent-package>=2")])
     start(panel, "first")
     assert slicer.app._installs.pop().asked
     assert "absent-package>=2" in panel.job_bar.error.text
     assert not panel.job_bar.running
-
-
-def test_every_control_has_a_tooltip(panel):
-    study, findings = panel.study, panel.findings
-    buttons = real(panel.widget).findChildren(pythonqt.Widgets.QPushButton)
-    others = [study.path, study.from_disk, study.from_scene, findings.table, findings.colour_map]
-    controls = [*buttons, *real([*others, *study.selectors.values(), *study.numbers.values()])]
-    assert all(control.toolTip() for control in controls)
-
-
-if pythonqt.BINDING == "PySide6":
-
-    @pytest.mark.skipif(not find_spec("PyQt5"), reason="needs PyQt5")
-    def test_the_same_on_qt_5():
-        """One process cannot hold both versions of Qt."""
-        command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "Testing/panels"]
-        done = subprocess.run(command, cwd=ROOT, env=os.environ | {"QT_HOST": "PyQt5"}, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr

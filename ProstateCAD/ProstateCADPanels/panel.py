@@ -1,0 +1,134 @@
+"""What every panel does: it mirrors the scene, so that the console and a reopened scene fill it too."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import slicer
+import vtk
+from slicer.i18n import tr as _
+
+from ProstateCADLib.logic import views
+from ProstateCADLib.logic.cases import case_on_show
+from ProstateCADLib.logic.jobs import Job
+from ProstateCADLib.logic.state import state_node
+from ProstateCADPanels import widgets
+from ProstateCADPanels.fields import Fields
+from ProstateCADPanels.job_bar import JobBar, explain
+
+
+class Panel(slicer.util.VTKObservationMixin):
+    """A subclass makes its widgets, ends its constructor with `lay_out`, and overrides `refresh`."""
+
+    def __init__(self, name: str) -> None:
+        """The parameter node keeps the panel's `fields` under `name`."""
+        super().__init__()
+        self.fields = Fields(name)
+        self.error = widgets.text_label(style=widgets.ERROR_STYLE)
+        self.notice = widgets.text_label(_("For research only; not a medical device."), "font-style: italic;")
+        self._case_key = f"{name}.case"
+        self._bars: list[JobBar] = []
+        self._is_entered = self._is_updating = self._is_outdated = False
+
+    def refresh(self) -> None:
+        """Make the widgets agree with the scene. Called after each change while the module is selected."""
+
+    def suggest(self) -> None:
+        """Fill empty selectors. Called when the module is selected, and after `forget_case`."""
+
+    def forget_case(self) -> None:
+        """Another case has come on show, or none: empty what was chosen or typed for the last."""
+
+    def add_job_bar(
+        self,
+        text: str,
+        tooltip: str,
+        start: Callable[[], Job[Any] | None],
+        *,
+        done: Callable[[Any], object] | None = None,
+        extra: str | None = None,
+    ) -> JobBar:
+        self._bars.append(JobBar(text, tooltip, start, self.update, done=done, extra=extra))
+        return self._bars[-1]
+
+    def guarded(self, action: Callable[[], object]) -> Callable[[], None]:
+        """A slot for a quick action, whose failure appears at the top of the panel."""
+
+        def slot() -> None:
+            widgets.set_text(self.error, "")
+            try:
+                action()
+            except Exception as error:
+                widgets.set_text(self.error, explain(error))
+            self.update()
+
+        return slot
+
+    def lay_out(self, *parts: qt.QWidget) -> None:
+        self.widget = widgets.column(self.error, *parts, self.notice)
+        self.error.visible = False
+        scene = slicer.mrmlScene
+        self.addObserver(state_node(), vtk.vtkCommand.ModifiedEvent, self.update)
+        for event in (scene.EndImportEvent, scene.EndBatchProcessEvent, scene.NodeRemovedEvent):
+            self.addObserver(scene, event, self.update)
+        self.addObserver(scene, scene.EndCloseEvent, self._on_scene_closed)
+        self.addObserver(scene, scene.NodeAboutToBeRemovedEvent, self._on_node_removed)
+        views.guard_against_other_patients()
+
+    @property
+    def busy(self) -> bool:
+        return any(bar.running for bar in self._bars)
+
+    def enter(self) -> None:
+        self._is_entered = True
+        self.update()
+        self.suggest()
+
+    def exit(self) -> None:
+        self._is_entered = False
+
+    def close(self) -> None:
+        self._is_entered = False
+        self.removeObservers()
+        for bar in self._bars:
+            bar.cancel()
+        self.fields.close()
+
+    def update(self, *_event: Any) -> None:
+        self._is_outdated = True
+        if self._is_updating or not self._is_entered or slicer.mrmlScene.IsBatchProcessing():
+            return
+        self._is_updating = True
+        try:
+            if state_node().GetParameter(self._case_key) != case_on_show():
+                state_node().SetParameter(self._case_key, case_on_show())
+                self._clear_messages()
+                self.forget_case()
+                self.suggest()
+            for _attempt in range(3):  # a refresh may itself change the scene
+                if self._is_outdated:
+                    self._is_outdated = False
+                    self.fields.mirror()
+                    self.refresh()
+        finally:
+            self._is_updating = False
+
+    def forget_node(self, node: slicer.vtkMRMLNode) -> None:
+        """Called before a node is deleted."""
+        self.fields.forget(node)
+
+    def _clear_messages(self) -> None:
+        widgets.set_text(self.error, "")
+        for bar in self._bars:
+            bar.clear_messages()
+
+    def _on_scene_closed(self, *_event: Any) -> None:
+        for bar in self._bars:
+            bar.poll()
+        self._clear_messages()
+        self.update()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+    def _on_node_removed(self, _scene: Any, _event: str, node: slicer.vtkMRMLNode) -> None:
+        if not slicer.mrmlScene.IsClosing():
+            self.forget_node(node)

@@ -1,0 +1,84 @@
+"""What the views show of the result: the series in the yellow view, the colour map and the boxes."""
+
+import functools
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from ProstateCADLib.logic import other_series, sequences, views
+from ProstateCADLib.logic.jobs import Job
+from ProstateCADLib.logic.results import Results
+from ProstateCADPanels import widgets
+from ProstateCADPanels.panel import Panel
+
+
+class OverlaySwitches:
+    def __init__(self, panel: Panel) -> None:
+        self.colour_map = qt.QCheckBox(_("Colour map"))
+        self.colour_map.toolTip = _("Show each voxel's score in colour on the T2W.")
+        self.colour_map.connect("clicked(bool)", views.set_colour_map)
+        self.boxes = qt.QCheckBox(_("Boxes"))
+        self.boxes.toolTip = _("Show an attention box round each of the first four lesions.")
+        self.boxes.connect("clicked(bool)", views.set_boxes)
+        tooltip = _("Show T2W, ADC, high b and the gland in 3D, at the first finding.")
+        self.reset_button = widgets.button(_("Reset views"), tooltip, panel.guarded(show_results))
+        self.widget = widgets.row(self.colour_map, self.boxes, self.reset_button)
+
+    def refresh(self) -> None:
+        self.colour_map.checked, self.boxes.checked = views.is_colour_map_on(), views.are_boxes_on()
+
+
+class SeriesButtons:
+    def __init__(self, panel: Panel) -> None:
+        self._panel = panel
+        self.job_bar = panel.add_job_bar("", "", lambda: None)
+        titles = {"high_b": _("High b"), "sagittal": _("Sagittal"), "coronal": _("Coronal"), "dce": _("DCE")}
+        self.buttons = {}
+        for name, title in titles.items():
+            self.buttons[name] = widgets.button(title, _("Show this series in the yellow view."), self._slot(name))
+            self.buttons[name].checkable = True
+        self.phase = qt.QSlider(qt.Qt.Horizontal)
+        self.phase.toolTip = _("The phase of the DCE series.")
+        self.phase.connect("valueChanged(int)", self._on_phase)
+        self.time = qt.QLabel()
+        self._phase_row = widgets.row(self.phase, self.time)
+        self.widget = widgets.column(widgets.row(*self.buttons.values()), self._phase_row, self.job_bar.widget)
+        self._browser: Any = None
+
+    def refresh(self, results: Results) -> None:
+        shown = other_series.shown(results)
+        for name, button in self.buttons.items():
+            button.checked, button.enabled = name == shown, not other_series.is_lacking(results, name)
+        browser = sequences.browser_of(other_series.volume_of(results, "dce")) if shown == "dce" else None
+        self._phase_row.visible, self._browser = browser is not None, None
+        if browser:
+            self.phase.maximum, self.phase.value = browser.GetNumberOfItems() - 1, browser.GetSelectedItemNumber()
+            self._browser = browser
+            self._on_phase(self.phase.value)
+
+    def _slot(self, name: str) -> Any:
+        def launch() -> None:
+            self.job_bar.launch(functools.partial(_start, name))
+            self._panel.update()
+
+        return launch
+
+    def _on_phase(self, number: int) -> None:
+        if self._browser:
+            self._browser.SetSelectedItemNumber(number)
+            series = self._browser.GetMasterSequenceNode()
+            self.time.text = f"{number + 1}/{series.GetNumberOfDataNodes()}"
+            if series.GetIndexName() == "time" and series.GetIndexUnit() == "s":
+                self.time.text += f", {float(series.GetNthIndexValue(number)):.0f} s"
+
+
+def show_results() -> None:
+    views.show_results(Results.required())
+
+
+def _start(name: str) -> Job[Any] | None:
+    if step := other_series.loading_step(name):
+        return step.start()
+    other_series.show(name)
+    return None

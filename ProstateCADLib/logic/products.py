@@ -1,0 +1,122 @@
+"""What one step left in the scene: its nodes, a record of the rest, and what it was made from."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import slicer
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.logic import nodes, segments
+from ProstateCADLib.logic.cases import case_for, case_on_show
+from ProstateCADLib.logic.state import state_node
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Basis:
+    """A step's inputs, as they were when it began."""
+
+    case: str
+    image: slicer.vtkMRMLNode
+    outline: slicer.vtkMRMLSegmentationNode | None = None
+    voxel_counts: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        image: slicer.vtkMRMLNode,
+        outline: slicer.vtkMRMLSegmentationNode | None = None,
+        segment_ids: Iterable[str] = (),
+    ) -> "Basis":
+        counts = segments.voxel_counts(outline) if outline else {}
+        return cls(case_for(image, outline), image, outline, {name: counts[name] for name in segment_ids})
+
+    @property
+    def needs(self) -> list[slicer.vtkMRMLNode]:
+        return [node for node in (self.image, self.outline) if node]
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """Empty until the step has run."""
+        record: dict[str, Any] = json.loads(state_node().GetParameter(f"made.{self.name}") or "{}")
+        if record.get("format_version", 0) > FORMAT_VERSION:
+            raise InputError("This scene was saved by a later ProstateCAD. Update ProstateCAD to work on it.")
+        return record
+
+    @property
+    def nodes(self) -> dict[str, slicer.vtkMRMLNode]:
+        return nodes.find_all(f"made.{self.name}.")
+
+    @property
+    def image(self) -> slicer.vtkMRMLNode | None:
+        return nodes.find(f"image.{self.name}")
+
+    @property
+    def outline(self) -> slicer.vtkMRMLSegmentationNode | None:
+        return nodes.find(f"outline.{self.name}")
+
+    @property
+    def is_on_show(self) -> bool:
+        """Panels tell only of the case in the views."""
+        return bool(self.record.get("case") == case_on_show())
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether a segment that it was made from has been corrected since."""
+        return bool(self.outline and segments.edited(self.outline, self.record.get("voxel_counts", {})))
+
+    def note(self, **entries: Any) -> None:
+        state_node().SetParameter(f"made.{self.name}", json.dumps(self.record | entries))
+
+    @contextmanager
+    def making(self, basis: Basis, **record: Any) -> Iterator["Maker"]:
+        """Nodes of the last run that the block does not renew are removed."""
+        state_node().UnsetParameter(f"made.{self.name}")
+        maker = Maker(self, basis)
+        yield maker
+        for role, node in self.nodes.items():
+            if role not in maker.roles:
+                nodes.remove(node)
+        nodes.refer(f"image.{self.name}", basis.image)
+        nodes.refer(f"outline.{self.name}", basis.outline)
+        self.note(format_version=FORMAT_VERSION, case=basis.case, voxel_counts=basis.voxel_counts, **record)
+
+    def release(self, role: str) -> None:
+        """Leave a node to the user: no later run changes or removes it."""
+        nodes.refer(f"made.{self.name}.{role}", None)
+
+    def remove(self) -> None:
+        with slicer.util.NodeModify(state_node()):
+            state_node().UnsetParameter(f"made.{self.name}")
+            nodes.refer(f"image.{self.name}", None)
+            nodes.refer(f"outline.{self.name}", None)
+            for node in self.nodes.values():
+                nodes.remove(node)
+
+
+@dataclass
+class Maker:
+    product: Product
+    basis: Basis
+    roles: set[str] = field(default_factory=set)
+
+    def node(self, role: str, kind: str, label: str) -> slicer.vtkMRMLNode:
+        """It is named after its image, so that a list of nodes shows whose it is."""
+        self.roles.add(role)
+        name = f"{self.basis.image.GetName().removesuffix(' T2W')} {label}"
+        return nodes.renew(f"made.{self.product.name}.{role}", kind, name, self.basis.case)
+
+
+def remove_made_from(images: Collection[slicer.vtkMRMLNode]) -> None:
+    for name, image in nodes.find_all("image.").items():
+        if image in images:
+            Product(name).remove()

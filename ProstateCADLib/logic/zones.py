@@ -1,0 +1,143 @@
+"""The Segmentation module's work: zones, their measurements and sectors, and their correction."""
+
+import functools
+from pathlib import Path
+
+import SimpleITK as sitk
+import slicer
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.export.colours import ZONE_COLOURS
+from ProstateCADLib.logic import appearance, layout, segments, views
+from ProstateCADLib.logic.cases import case_for
+from ProstateCADLib.logic.conversion import read_volume
+from ProstateCADLib.logic.products import Basis, Product
+from ProstateCADLib.logic.publishing import keep_aside
+from ProstateCADLib.logic.results import Results
+from ProstateCADLib.logic.state import state_node
+from ProstateCADLib.logic.steps import Step, refuse_if_blinded
+from ProstateCADLib.logic.tasks.zones import outline
+from ProstateCADLib.segmentation.measurements import GlandMeasurements, measure_gland
+from ProstateCADLib.segmentation.sectors import SECTOR_NAMES, named_sectors
+from ProstateCADLib.study.masks import TRANSITION
+
+ZONES, SECTORS = Product("zones"), Product("sectors")
+
+Volume, Segmentation = slicer.vtkMRMLScalarVolumeNode, slicer.vtkMRMLSegmentationNode
+
+
+def own_zones(t2w: Volume | None) -> Segmentation | None:
+    """What this module made for a T2W that is not the result's."""
+    return ZONES.nodes.get("zones") if t2w and ZONES.image is t2w else None
+
+
+def zones_of(t2w: Volume | None) -> Segmentation | None:
+    results = Results.in_scene()
+    return own_zones(t2w) or (results.segmentation if results and t2w and t2w is results.t2w else None)
+
+
+def segmentation_step(
+    t2w: Volume, *, method: str | None = None, atlas: Path | str | None = None, model: Path | str | None = None
+) -> Step[Segmentation]:
+    """Zones for the result's T2W replace the result's own, which makes its findings stale."""
+    refuse_if_blinded()
+    paths = (Path(path).expanduser().absolute() if path else None for path in (atlas, model))
+    task, basis = functools.partial(outline, read_volume(t2w), method, *paths), Basis.of(t2w)
+    return Step("zones", task, lambda found: _deliver(basis, *found), needs=basis.needs)
+
+
+def measure(t2w: Volume, zones: Segmentation) -> GlandMeasurements:
+    """Of the outline as it now is."""
+    return measure_gland(segments.read_gland(zones, read_volume(t2w)))
+
+
+def make_sectors(t2w: Volume, zones: Segmentation) -> Segmentation:
+    labels = named_sectors(segments.read_zones(zones, read_volume(t2w)))
+    colours = (map(float, labels.GetMetaData(f"Segment{n}_Color").split()) for n in range(len(SECTOR_NAMES)))
+    named = {value: (f"sector{value}", name, next(colours)) for value, name in SECTOR_NAMES.items()}
+    with (
+        slicer.util.NodeModify(state_node()),
+        SECTORS.making(Basis.of(t2w, zones, segments.zone_values(zones))) as maker,
+    ):
+        node = maker.node("sectors", "vtkMRMLSegmentationNode", "sectors")
+        display = node.GetDisplayNode()
+        with slicer.util.NodeModify(node), slicer.util.NodeModify(display):
+            segments.clear(node)
+            node.SetReferenceImageGeometryParameterFromVolumeNode(t2w)
+            segments.add_segments(node, labels, named)
+            display.SetDisplayableOnlyInView(appearance.T2W_AND_3D_VIEWS[0])
+            display.SetOpacity2DFill(0.3)
+            display.SetVisibility(True)
+    return node
+
+
+def show(t2w: Volume, zones: Segmentation) -> None:
+    """The result in its own layout; other zones on the T2W in three planes."""
+    if (results := Results.in_scene()) and zones is results.segmentation and t2w is results.t2w:
+        views.show_results(results)
+        return
+    place = layout.extent_of(zones)
+    with slicer.util.NodeModify(state_node()):
+        layout.show_volumes(case_for(t2w), {"Red": t2w}, *place)
+        for name, orientation in {"Green": "Coronal", "Yellow": "Sagittal"}.items():
+            layout.show_in_view(name, t2w, t2w, orientation, *place)
+    views.guard_against_other_patients()
+    zones.CreateDefaultDisplayNodes()
+    zones.SetDisplayVisibility(True)
+
+
+def prepare_editor(t2w: Volume, zones: Segmentation) -> None:
+    """Sets up Segment Editor so that painting one zone takes from the other, and leaves the lesions alone."""
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    if editor is None:
+        editor = slicer.vtkMRMLSegmentEditorNode()
+        editor.SetSingletonTag("SegmentEditor")
+        editor = slicer.mrmlScene.AddNode(editor)
+    parts = segments.gland_values(zones)
+    zones.CreateDefaultDisplayNodes()
+    for segment_id in segments.names(zones):
+        zones.GetDisplayNode().SetSegmentVisibility(segment_id, segment_id in parts)
+    if sectors := SECTORS.nodes.get("sectors"):
+        sectors.SetDisplayVisibility(False)
+    with slicer.util.NodeModify(editor):
+        editor.SetAndObserveSegmentationNode(zones)
+        editor.SetAndObserveSourceVolumeNode(t2w)
+        editor.SetSelectedSegmentID(next(iter(parts), None))
+        editor.SetOverwriteMode(editor.OverwriteVisibleSegments)
+
+
+def _deliver(basis: Basis, labels: sitk.Image, source: str, warnings: tuple[str, ...]) -> Segmentation:
+    refuse_if_blinded()
+    results, has_zones = Results.in_scene(), TRANSITION in sitk.GetArrayViewFromImage(labels)
+    if (earlier := ZONES.nodes.get("zones")) and segments.voxel_counts(earlier) != ZONES.record["made_counts"]:
+        keep_aside(earlier, earlier.GetName())
+    if results and basis.image is results.t2w and (node := results.segmentation):
+        if not has_zones or node.GetTransformNodeID() or results.t2w.GetTransformNodeID():
+            raise InputError(
+                "The result needs both zones, and no parent transform. Use atlases with zones, or undo it."
+            )
+        is_corrected = results.edited_segments or state_node().GetParameter("result.corrected")
+        if is_corrected and not (
+            ZONES.image is results.t2w and segments.voxel_counts(node) == ZONES.record["made_counts"]
+        ):
+            keep_aside(node, f"{results.name} segmentation")
+        with ZONES.making(basis, source=source, warnings=warnings), slicer.util.NodeModify(node):
+            for segment_id in segments.zone_values(node):
+                node.RemoveSegment(segment_id)
+            segments.add_zones(node, labels)
+        appearance.style_segmentation(node)
+    else:
+        with ZONES.making(basis, source=source, warnings=warnings) as maker:
+            node = maker.node("zones", "vtkMRMLSegmentationNode", "zones")
+            node.SetReferenceImageGeometryParameterFromVolumeNode(basis.image)
+            segments.clear(node)
+            if has_zones:
+                segments.add_zones(node, labels)
+            else:
+                segments.add_segments(node, labels, {1: ("gland", "Prostate gland", ZONE_COLOURS[1])})
+        appearance.style_segmentation(node)
+        node.GetDisplayNode().RemoveAllViewNodeIDs()
+    node.CreateClosedSurfaceRepresentation()
+    ZONES.note(made_counts=segments.voxel_counts(node))
+    show(basis.image, node)
+    return node
