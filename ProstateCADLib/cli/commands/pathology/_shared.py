@@ -1,0 +1,53 @@
+"""Arguments and output that several steps share."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ProstateCADLib.cli.options import positive_number
+from ProstateCADLib.errors import InputError
+
+
+def add_pixel_size(parser: argparse.ArgumentParser, *, pair: bool = False) -> None:
+    meaning = "of both slides or, if just one states none, of that one" if pair else "overrides what the file states"
+    parser.add_argument("--pixel-size", type=positive_number, metavar="UM", help=f"micrometres per pixel; {meaning}")
+    if pair:
+        parser.add_argument("--ihc-pixel-size", type=positive_number, metavar="UM", help="if the IHC slide's differs")
+
+
+def add_colours(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--colours",
+        type=Path,
+        metavar="FILE",
+        help="from `calibrate` (default: the thesis's stains, and each slide's own H&E)",
+    )
+
+
+def add_cancer_class(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cancer-class",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a layer or class that is cancer; may be repeated (default: those named so, or with a Gleason score)",
+    )
+
+
+def check_picture(path: Path) -> None:
+    if path.suffix.lower() != ".png":
+        raise InputError(f"The picture {path} will be a PNG file. End its name in .png.")
+
+
+def training_tables(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for the tables in it."""
+    found = []
+    for path in paths:
+        inside = sorted(path.iterdir()) if path.is_dir() else []
+        tables = [file for file in inside if file.suffix.lower() in (".csv", ".xlsx") and file.name[0] not in ".~"]
+        found += tables or [path]
+    return found
+
+
+def tell(lines: Iterable[str], warnings: Iterable[str]) -> None:
+    print(*lines, *(f"Warning: {warning}" for warning in warnings), sep="\n")

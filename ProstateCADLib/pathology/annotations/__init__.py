@@ -1,0 +1,1 @@
+"""Regions drawn on a slide: ImageScope XML and QuPath GeoJSON."""

@@ -1,0 +1,69 @@
+"""The section that a slice of a gland would give: shrunk, squashed, bent and askew, whole or in quarters."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.grids import Array, image_like, positions_lps, to_array
+from ProstateCADLib.pathology import plane
+from ProstateCADLib.pathology.annotations.masks import outlines
+from ProstateCADLib.pathology.annotations.regions import Region
+from ProstateCADLib.pathology.mri.stitching import OUTWARD
+from ProstateCADLib.pathology.simulation.anatomy import Layout
+from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, LESION_DIAMETER_MM
+
+BEND_MM, BEND_LENGTH_MM = 1.0, 9.0
+MOST_TURN_DEGREES = 12
+MARGIN_UM = 800
+
+
+def phantom_lesion(grid: sitk.Image) -> sitk.Image:
+    indices = np.moveaxis(np.indices(grid.GetSize()[::-1]), 0, -1)
+    return image_like(
+        plane.distances(positions_lps(grid, indices), np.array(LESION_CENTRE_LPS_MM)) < LESION_DIAMETER_MM / 2, grid
+    )
+
+
+def section_of(
+    gland: sitk.Image, lesions: sitk.Image, z: int, seed: int, text: str = ""
+) -> tuple[Layout, Callable[[Array], Array]]:
+    """Anterior is at the top and the patient's left at the right. Also gives the map from LPS to the slide."""
+    random = np.random.default_rng([seed, 5])
+    shrinking = plane.scaling(random.uniform(0.78, 0.95, 2)) @ plane.turn(random.uniform(-1, 1) * MOST_TURN_DEGREES)
+    phases = random.uniform(0, 7, 2)
+
+    def in_lps(ring: Array) -> Array:
+        return positions_lps(gland, np.c_[np.full(len(ring), z), ring[:, ::-1] - 0.5])
+
+    def fixed(points_lps: Array) -> Array:
+        flat = points_lps[:, :2]
+        return 1000 * plane.moved(shrinking, flat + BEND_MM * np.sin(flat[:, ::-1] / BEND_LENGTH_MM + phases))
+
+    outline = in_lps(max(outlines(to_array(gland)[z] > 0, 1), key=lambda region: region.area).rings[0])
+    corner = fixed(outline).min(axis=0) - MARGIN_UM
+
+    def to_slide(points_lps: Array) -> Array:
+        return np.asarray(fixed(points_lps) - corner)
+
+    cancers = [
+        Region((to_slide(in_lps(one.rings[0])),), "Tumor", text) for one in outlines(to_array(lesions)[z] > 0, 1)
+    ]
+    return Layout(to_slide(outline).max(axis=0) + MARGIN_UM, Region((to_slide(outline),)), cancers), to_slide
+
+
+def quarters_of(whole: Layout, seed: int) -> list[Layout]:
+    """Cut near the middle, and each laid at any turn."""
+    random = np.random.default_rng([seed, 6])
+    middle, quarters = whole.size_um / 2 + random.uniform(-1000, 1000, 2), []
+    for outward in OUTWARD:
+        outline, *cancers = (
+            replace(region, rings=(((region.rings[0] - middle) * outward).clip(0) * outward,))
+            for region in (whole.outline, *whole.cancers)
+        )
+        turned = plane.turn(random.uniform(0, 360))
+        laid = plane.shift(MARGIN_UM - outline.moved(turned).rings[0].min(axis=0)) @ turned
+        size_um = outline.moved(laid).rings[0].max(axis=0) + MARGIN_UM
+        quarters.append(Layout(size_um, outline.moved(laid), [one.moved(laid) for one in cancers if one.area > 1]))
+    return quarters
