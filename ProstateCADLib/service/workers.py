@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -28,8 +29,8 @@ class Worker:
     """It has one of joblib's pools to itself, because one death in a pool ends the calls of all its processes."""
 
     def __init__(self, scratch: Path, *, one_thread: bool = False, mute: bool = False) -> None:
-        """Its temporary files go to `scratch`, where those of a killed process can be found and removed."""
-        self._environment = {"TMPDIR": str(scratch), "PYTHONSAFEPATH": "1"}
+        """Its temporary files go to a folder in `scratch`, which is removed when the process has ended."""
+        self._scratch, self._environment = scratch, {"PYTHONSAFEPATH": "1"}
         if one_thread:
             self._environment |= dict.fromkeys(_THREAD_LIMITS, "1")
         self._mute = mute
@@ -43,7 +44,9 @@ class Worker:
                 return self._submit(function, arguments)
             self.stop()
         lifeline, _ = map(self._ending.enter_context, multiprocessing.Pipe(duplex=False))
-        self._pool = ProcessPoolExecutor(1, initializer=_start, initargs=(lifeline, self._mute), env=self._environment)
+        files = tempfile.TemporaryDirectory(prefix="worker-", dir=self._scratch, ignore_cleanup_errors=True)
+        environment = self._environment | {"TMPDIR": self._ending.enter_context(files)}
+        self._pool = ProcessPoolExecutor(1, initializer=_start, initargs=(lifeline, self._mute), env=environment)
         self._ending.callback(self._pool.shutdown, kill_workers=True)
         return self._submit(function, arguments)
 

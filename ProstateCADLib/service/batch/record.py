@@ -10,7 +10,7 @@ from ProstateCADLib.outputs import new_file
 from ProstateCADLib.service.batch.case import LesionFeatures
 from ProstateCADLib.service.digests import digest, file_digest, files_under
 from ProstateCADLib.study.cohort import Case
-from ProstateCADLib.study.files import _walk as walk_files
+from ProstateCADLib.study.files import walk_files
 
 FILE_NAME = "batch.json"
 FORMAT_VERSION = 1

@@ -1,4 +1,4 @@
-"""summary.csv and lesions.csv, made from the result folders alone, so that they are the same however runs were split."""
+"""summary.csv and lesions.csv, made from the result folders alone, so that an interruption leaves no trace."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict

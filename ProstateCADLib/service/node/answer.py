@@ -1,0 +1,113 @@
+"""What the node's worker process does with a study: it writes the results, or a notice that says why there are none."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from pydicom import Dataset, dcmread
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.service.digests import models_digest
+from ProstateCADLib.service.node.log import describe
+from ProstateCADLib.service.node.names import mr_images, patient_of, series_of
+from ProstateCADLib.service.node.screening import check_prostate_mri
+
+NOTICE = "notice.dcm"
+BROKEN_OFF = "The transfer of this study was broken off, so images may be missing. Send it again to be sure."
+LATE = "Images arrived after this study was analysed, and the earlier ones are no longer here. Send it again, whole."
+REFUSED = "The node had no room for some images of this study, and they never came again. Send it again, whole."
+CRASHED = "The analysis failed repeatedly on this study. Tell whoever runs the ProstateCAD node."
+
+
+@dataclass(frozen=True)
+class Request:
+    images: Path
+    answer: Path
+    """The folder to write."""
+    model: Path | str | None = None
+    zones_model: Path | None = None
+    warnings: tuple[str, ...] = ()
+    refusal: str = ""
+    """Set if the node already knows that the study must not be analysed."""
+    is_late_part: bool = False
+    """Whether series that were here before are absent, which would be the true cause of a refusal."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    kind: Literal["results", "notice", "fault", "hindered"]
+    """A fault may lie with the study. What hinders, such as a full disk, does not, and passes."""
+    cause: str = ""
+    """Fit for the log."""
+
+
+Analyser = Callable[[Request], dict[str, Dataset]]
+"""Gives the DICOM objects by file name, or raises InputError."""
+
+
+def analyze_study(request: Request) -> dict[str, Dataset]:
+    from ProstateCADLib.export.dicom.results import dicom_results
+    from ProstateCADLib.pipeline import analyze
+
+    analysis = analyze(request.images, model=request.model, zones_model=request.zones_model)
+    summary = replace(analysis.summary, quality=(*request.warnings, *analysis.summary.quality))
+    return dicom_results(replace(analysis, summary=summary))
+
+
+def write_answer(request: Request, analyser: Analyser) -> Outcome:
+    """No error leaves this function, since its text could quote the study."""
+    try:
+        return _write_answer(request, analyser)
+    except OSError as error:
+        return Outcome("hindered", describe(error))
+    except Exception as error:
+        return Outcome("fault", describe(error))
+
+
+def _write_answer(request: Request, analyser: Analyser) -> Outcome:
+    names = {file.name for file in request.images.iterdir()}
+    mr_names = sorted(mr_images(names))
+    firsts = [next(name for name in mr_names if name.startswith(series)) for series in sorted(series_of({*mr_names}))]
+    headers = [dcmread(request.images / name, stop_before_pixels=True) for name in firsts or [min(names)]]
+    try:
+        if request.refusal:
+            raise InputError(request.refusal)
+        check_prostate_mri(headers if firsts else [])
+        objects, outcome = analyser(request), Outcome("results")
+    except InputError as error:
+        from ProstateCADLib.export.dicom.notice import dicom_notice
+
+        if (request.model or request.zones_model) and not _models_load(request):
+            return Outcome("hindered", "a model can no longer be read")
+        reason = LATE if request.is_late_part and not request.refusal else _for_a_reader(str(error), request.images)
+        objects = {NOTICE: dicom_notice(headers[0], " ".join([reason, *request.warnings * (not request.refusal)]))}
+        outcome = Outcome("notice", request.refusal or describe(error))
+    if any(_owner(dataset) != _owner(headers[0]) for dataset in objects.values()):
+        return Outcome("fault", "an object names another patient or study")
+    request.answer.mkdir(mode=0o700)
+    for name, dataset in objects.items():
+        dataset.save_as(request.answer / name, enforce_file_format=True)
+    return outcome
+
+
+def _owner(dataset: Dataset) -> tuple[str, str]:
+    return str(dataset.StudyInstanceUID), patient_of(dataset)[0]
+
+
+def _models_load(request: Request) -> bool:
+    try:
+        models_digest(request.model, request.zones_model)
+    except InputError:
+        return False
+    return True
+
+
+def _for_a_reader(message: str, images: Path) -> str:
+    """Someone at a PACS has neither the spool's paths nor a command line."""
+    sentences = re.split(
+        r"(?<=\.) ", re.sub(r"\w{12}-\w{24}\.\w+", "an image", message.replace(str(images), "The study"))
+    )
+    kept = [sentences[0], *(one for one in sentences[1:] if not re.search(r" --\w|`prostatecad|the path", one))]
+    return " ".join(sentence[:1].upper() + sentence[1:] for sentence in kept)

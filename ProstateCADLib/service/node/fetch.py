@@ -1,0 +1,29 @@
+"""Has the PACS send a study, named by its accession number, to the running node."""
+
+from contextlib import closing
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.service.node.config import Config
+from ProstateCADLib.service.node.log import silence_dicom_libraries
+from ProstateCADLib.service.node.names import patient_of
+from ProstateCADLib.service.node.pacs import ASKED_FOR, PacsClient
+
+
+def fetch(config: Config, accession: str) -> int:
+    """Gives the number of objects sent. The node analyses the study even if it has answered it before."""
+    accession = accession.strip()
+    if not accession or not accession.isprintable() or set(accession) & set("*?\\"):  # any of these matches many
+        raise InputError("Give one whole accession number, without *, ? or a backslash.")
+    silence_dicom_libraries()
+    with closing(PacsClient(config)) as pacs:
+        found = pacs.find(AccessionNumber=accession, StudyInstanceUID="", PatientID="", PatientName="")
+        # Some archives ignore a key that they do not index, and answer with every study.
+        studies = [one for one in found if str(one.get("AccessionNumber")).strip().casefold() == accession.casefold()]
+        if not studies:
+            raise InputError("The PACS has no study with this accession number. Check the number.")
+        if len(patients := set(map(patient_of, studies))) > 1:
+            raise InputError(
+                f"The PACS has studies of {len(patients)} patients under this accession number. "
+                "Send the right one to the node from the PACS."
+            )
+        return sum(pacs.retrieve(str(study.StudyInstanceUID), ASKED_FOR) for study in studies)

@@ -1,0 +1,152 @@
+"""All of the node's state, as folders. Each change is one rename, so a node killed at any moment resumes from here.
+
+An image lands in `new`. Once its study is quiet it moves to `images`, which only the analysis reads. The answer
+appears whole as `outbox`, and each object leaves that when the PACS has stored it. Then the study is deleted.
+"""
+
+import errno
+import json
+import shutil
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.service.node import durable
+from ProstateCADLib.service.node.receipts import Receipt, read_receipt
+
+FORMAT_VERSION = 1
+_CARD, _RECEIPT, _TRANSFER = "spool.json", "receipt.json", "transfer"
+
+
+class Study:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.key, self.label = folder, folder.name, f"Study {folder.name[:8]}"
+        self.new, self.images, self.outbox = folder / "new", folder / "images", folder / "outbox"
+        self.awaited = folder / "awaited"
+        """Names a transfer that has not ended in order, and each image that was refused."""
+        self.asked_for = folder / "asked-for"
+        """Exists if someone fetched the study, who wants its results even if it was answered before."""
+
+    @property
+    def is_broken_off(self) -> bool:
+        return bool(names_in(self.awaited))
+
+
+class Spool:
+    def __init__(self, root: Path, reserve_mb: float) -> None:
+        self.scratch, self._studies, self._receipts = root / "scratch", root / "studies", root / "receipts"
+        self._reserve_bytes = reserve_mb * 2**20
+        self._lock = threading.Lock()  # the listener adds to studies that other threads take in and delete
+        self._started, self._arrivals = time.monotonic(), dict[str, float]()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        for folder in (self.scratch, self._studies, self._receipts):
+            durable.make_folder(folder)
+
+    def studies(self) -> list[Study]:
+        """The longest quiet first."""
+        return sorted((Study(folder) for folder in self._studies.iterdir() if folder.is_dir()), key=self.quiet_s)[::-1]
+
+    def quiet_s(self, study: Study) -> float:
+        """After a restart the wait starts again, since nothing could arrive meanwhile."""
+        return time.monotonic() - self._arrivals.get(study.key, self._started)
+
+    def store(self, key: str, name: str, content: bytes, *, asked_for: bool = False) -> None:
+        """Returns once the image is safe on disk. The reserve leaves room to answer the studies that are here."""
+        study = Study(self._studies / key)
+        self._arrivals[key] = time.monotonic()
+        try:
+            if shutil.disk_usage(self.scratch).free - len(content) < self._reserve_bytes:
+                raise OSError(errno.ENOSPC, "The reserve is reached")
+            with durable.draft_of(content, self.scratch) as draft, self._lock:
+                self._arrivals[key] = time.monotonic()
+                durable.mark(study.awaited / _TRANSFER)
+                if asked_for:
+                    durable.mark(study.asked_for)
+                durable.move(draft, study.new / name)
+                (study.awaited / name).unlink(missing_ok=True)
+        except OSError:
+            with suppress(OSError), self._lock:
+                durable.mark(study.awaited / name)
+            raise
+
+    def end_transfer(self, key: str) -> None:
+        (Study(self._studies / key).awaited / _TRANSFER).unlink(missing_ok=True)
+
+    def take_in(self, study: Study) -> set[str]:
+        """The names of all its images, which then stay as they are until the next call."""
+        with self._lock:
+            for name in names_in(study.new):
+                (study.new / name).replace(durable.make_folder(study.images) / name)
+        if images := names_in(study.images):
+            durable.sync(study.images)
+        return images
+
+    def receipt(self, study: Study) -> Receipt | None:
+        return read_receipt(self._receipts / study.key)
+
+    def post(self, study: Study, answer: Path, receipt: Receipt) -> None:
+        (answer / _RECEIPT).write_bytes(receipt.to_bytes())
+        for path in (*answer.iterdir(), answer):
+            durable.sync(path)
+        durable.move(answer, study.outbox)
+        study.asked_for.unlink(missing_ok=True)
+
+    def finish(self, study: Study) -> bool:
+        """For a study whose answer is stored, or that needs none. False if it stays, because more has arrived."""
+        if (study.outbox / _RECEIPT).exists():
+            durable.move(study.outbox / _RECEIPT, self._receipts / study.key)
+        trash = self.scratch / uuid.uuid4().hex  # not made beforehand, which a full disk would refuse
+        with self._lock:
+            if is_over := not names_in(study.new):
+                study.folder.rename(trash)
+                self._arrivals.pop(study.key, None)
+            elif study.outbox.exists():
+                study.outbox.rename(trash)
+        shutil.rmtree(trash, ignore_errors=True)
+        return is_over
+
+    def forget(self, older_than_days: float) -> None:
+        for receipt in self._receipts.iterdir():
+            if time.time() - receipt.stat().st_mtime > older_than_days * 86_400:
+                receipt.unlink()
+
+    @contextmanager
+    def new_scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+
+
+def names_in(folder: Path) -> set[str]:
+    try:
+        return {entry.name for entry in folder.iterdir()}
+    except FileNotFoundError:
+        return set()
+
+
+@contextmanager
+def open_spool(root: Path, reserve_mb: float) -> Iterator[Spool]:
+    """For one node at a time, and closed to all other users."""
+    try:
+        if (names := names_in(root) - {"lost+found"}) and _CARD not in names:
+            raise InputError(f"{root} holds other files. Give the node a new or empty folder as its spool.")
+        durable.make_folder(root).chmod(0o700)
+        card = root / _CARD
+        if not card.exists() or not card.stat().st_size:
+            card.write_text(json.dumps({"format_version": FORMAT_VERSION}), encoding="utf-8")
+            durable.sync(card)
+        if json.loads(card.read_bytes())["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{root} is the spool of a later ProstateCAD. Update, or give another folder.")
+        lock = filelock.FileLock(root / "lock", thread_local=False).acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another node is using the spool {root}. Stop it, or give another folder.") from None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"Cannot use {root} as the spool ({error}). Give a folder that this user owns.") from error
+    with lock:
+        yield Spool(root, reserve_mb)
