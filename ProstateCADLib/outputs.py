@@ -25,7 +25,9 @@ def check_free(path: Path, *, overwrite: bool, folder: bool) -> None:
     if path.is_dir() != folder:
         raise InputError(f"{path} is not a {'folder' if folder else 'file'}. Choose another output.")
     if not overwrite and (not folder or any(path.iterdir())):
-        raise InputError(f"{path} already exists. Choose another output, or pass --overwrite.")
+        raise InputError(
+            f"{path} already exists. Choose another output, or have it replaced (on the command line: --overwrite)."
+        )
 
 
 def check_apart(output: Path, study: Path) -> None:

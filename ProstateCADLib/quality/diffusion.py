@@ -5,6 +5,7 @@ import numpy as np
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, to_array
 from ProstateCADLib.prediction.inputs import AlignedImages
+from ProstateCADLib.study.roles import by_option
 
 POSSIBLE_DIFFUSION_SHARE, USUAL_DIFFUSION_SHARE = 0.7, 0.9
 POSSIBLE_ADC, USUAL_ADC = (400, 3000), (900, 2000)
@@ -50,12 +51,12 @@ def _check_contrast(t2w: Array, adc: Array, high_b: Array) -> list[str]:
     if with_t2w < POSSIBLE_T2W_CORRELATION:
         raise InputError(
             f"In the gland, the ADC map is dark where the T2W is bright (r = {with_t2w:.2f}), as an exponential ADC "
-            "or a high b-value image is. Check the roles with `prostatecad inspect`, and name the ADC map with --adc."
+            f"or a high b-value image is. Choose the true ADC map {by_option('adc')}."
         )
     if with_high_b > POSSIBLE_HIGH_B_CORRELATION:
         raise InputError(
             f"In the gland, the high b-value image is bright where the ADC is high (r = {with_high_b:.2f}), so it "
-            "would hide a lesion. Give an image at b = 800 or more, with its true b-value, as --dwi or --hbv."
+            f"would hide a lesion. Give an image at b = 800 or more, with its true b-value {by_option('dwi', 'hbv')}."
         )
     if with_t2w < USUAL_T2W_CORRELATION:
         return [

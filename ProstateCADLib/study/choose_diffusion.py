@@ -18,6 +18,7 @@ from ProstateCADLib.study.choose_derived import (
     unmarked_adc,
 )
 from ProstateCADLib.study.picks import CHOSEN_BY_USER, Pick, check_told_apart, group_alike, pick_single
+from ProstateCADLib.study.roles import by_option
 from ProstateCADLib.study.series import Kind, Series, join_labels, join_numbers
 
 _ADC_B_LIMIT = 1100
@@ -68,7 +69,7 @@ def choose_diffusion(
             f"The b-values of {join_labels(unlabelled)} are not in the files; de-identification may have removed them."
         )
         if adc is None or hbv is None or "dwi" in named:
-            raise InputError(f"{message} Give them with --b-values, as in --b-values 50,800,1400.")
+            raise InputError(f"{message} Give them yourself {by_option('b-values 50,800,1400')}.")
         warnings.append(f"{message} The ADC map and the high b-value image were used without it.")
     picks = {"dwi": dwi, "adc": adc, "hbv": hbv}
     return {role: pick for role, pick in picks.items() if pick is not None}, warnings
@@ -94,12 +95,14 @@ def _with_b_values(acquired: list[Series], b_values: list[float]) -> list[Series
     """Signal falls as b rises, so the order of brightness says which volume has which of the user's b-values."""
     lacking = [one for one in acquired if one.lacks_b_values]
     if not lacking:
-        raise InputError("--b-values was given, but no diffusion series lacks its b-values. Leave the option out.")
+        raise InputError(
+            f"b-values were given {by_option('b-values')}, but no diffusion series lacks its own. Leave them out."
+        )
     members = Pick.of(lacking, "").members
     if len(members) != len(b_values):
         raise InputError(
-            f"--b-values gives {len(b_values)} values, but {join_labels(lacking)} holds {len(members)} volumes. "
-            "Give one for each volume, or name the series with --dwi."
+            f"The b-value list has {len(b_values)} values, but {join_labels(lacking)} holds {len(members)} volumes. "
+            f"Give one for each volume, or choose the series {by_option('dwi')}."
         )
     brightness = [np.nanmean(series.voxels(volume, comparable=True)) for series, volume in members]
     ranked = {id(members[n][1]): b for n, b in zip(np.argsort(brightness)[::-1], sorted(b_values), strict=True)}
@@ -151,8 +154,8 @@ def _best_acquisition(acquired: list[Series], maps: list[Series], *, must_pair: 
     if others and merit(others[-1]) == merit(best):
         check_told_apart([others[-1].first, best.first], "dwi")
         warnings.append(
-            f"The diffusion scan was repeated. The later one, {best.label}, was used; "
-            f"--dwi {others[-1].first.number} chooses the earlier."
+            f"The diffusion scan was repeated. The later one, {best.label}, was used. "
+            f"You can choose the earlier {by_option(f'dwi {others[-1].first.number}')}."
         )
     elif len(best.b_values) == 1 and not maps and others:
         warnings.append(

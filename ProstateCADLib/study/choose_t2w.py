@@ -5,6 +5,7 @@ import numpy as np
 from ProstateCADLib.study import words
 from ProstateCADLib.study.evidence import centre_of, correlation
 from ProstateCADLib.study.picks import Pick, check_told_apart
+from ProstateCADLib.study.roles import by_option
 from ProstateCADLib.study.series import Kind, Series, join_labels
 
 _TELLING_DIFFERENCE = 0.02
@@ -33,7 +34,9 @@ def choose_t2w(exam: list[Series], diffusion: Pick | None) -> Pick | None:
     best, why = (scans[0], "") if len(scans) == 1 or rivals[0].fault else _best_repeat(scans, diffusion)
     if why:
         others = [one for one in rivals if one is not best.first]
-        how = f" To use {others[-1].label}, pass --t2w {others[-1].number or others[-1].key}." if others else ""
+        how = "".join(
+            f" You can choose {one.label} {by_option(f't2w {one.number or one.key}')}." for one in others[-1:]
+        )
         warnings.append(f"There are {len(scans)} axial T2W scans. Results refer to {best.label}, {why}.{how}")
     elif len(axial) > 1:
         why = f"the best suited of {len(axial)}"

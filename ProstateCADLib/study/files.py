@@ -165,6 +165,3 @@ def printable(name: str) -> str:
 def _suits_itk(path: str) -> bool:
     """ITK takes only valid UTF-8, and on Windows some of its readers take only the local code page."""
     return path.isascii() or (os.name != "nt" and printable(path) == path)
-
-
-_walk = walk_files

@@ -12,7 +12,7 @@ from ProstateCADLib.study.files import StudyFile, plain_file, study_files
 from ProstateCADLib.study.kinds import classify_together
 from ProstateCADLib.study.limits import MAX_SERIES, check_limit
 from ProstateCADLib.study.named_volumes import volume_series
-from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.study.roles import ROLES, by_option
 from ProstateCADLib.study.series import Kind, Series
 from ProstateCADLib.study.volume_files import volume_suffix
 
@@ -71,7 +71,7 @@ def choose_exam(
         # A volume file may stand in for one series of a DICOM study, so it narrows only the cases of its own sort.
         others = [exam for exam in exams if exam[0].is_dicom != matches[0].is_dicom]
         if not (holding := [exam for exam in exams if any(one in exam for one in matches)]):
-            raise InputError("The series named in the options belong to different studies. Name series of one study.")
+            raise InputError("The series chosen belong to different studies. Choose series of one study.")
         exams = holding + [exam for exam in others if exam not in holding]
     exam, warnings = _best_exam(exams)
     chosen = {
@@ -116,7 +116,7 @@ def _best_exam(exams: list[list[Series]]) -> tuple[list[Series], list[str]]:
         examples = [next((one for one in exam if one.kind is Kind.T2W), exam[0]).key for exam in fullest[:4]]
         raise InputError(
             f"The files hold {len(fullest)} studies, and no date tells which is the latest. Put each in a folder "
-            f"of its own, or choose one by its series, as with --t2w {' or --t2w '.join(examples)}."
+            f"of its own, or choose one by its series {by_option(*(f't2w {key}' for key in examples))}."
         )
     rivals = [other for other in exams if other[0].is_dicom == exam[0].is_dicom and _completeness(other)[2]]
     if len(rivals) == 1 or not exam[0].is_dicom:
@@ -125,7 +125,7 @@ def _best_exam(exams: list[list[Series]]) -> tuple[list[Series], list[str]]:
     why = which if len(fullest) > 1 and which == "the latest" else f"the most complete, and {which},"
     return exam, [
         f"The files hold {len(rivals)} studies of this patient; only {why} was read. "
-        "To read another, name one of its series by UID, as with --t2w."
+        f"To read another, choose its T2W {by_option('t2w UID')}."
     ]
 
 
@@ -141,8 +141,8 @@ def _find_all(inventory: Inventory, role: str, text: str) -> list[list[Series]]:
     for name, matches in found or [(text, [])]:
         if not matches:
             raise InputError(
-                f"--{role} names {name}, but the study has no such series or file. "
-                "Run `prostatecad inspect` to list its series."
+                f"{name} was chosen as the {ROLES[role]}, but the study has no such series or file. "
+                "Choose one that it has; the command `prostatecad inspect` lists them."
             )
     return [matches for _, matches in found]
 

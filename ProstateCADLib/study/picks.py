@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
-from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.study.roles import ROLES, by_option
 from ProstateCADLib.study.series import Kind, Series, Volume, join_labels
 from ProstateCADLib.study.source import DicomSource
 from ProstateCADLib.study.study import Choice
@@ -81,14 +81,18 @@ def pick_single(series: list[Series], role: str, kind: Kind) -> Pick | None:
     for one in series:
         one.check_readable()
     if sum(len(one.volumes) for one in series) > 1:
-        raise InputError(f"--{role} takes one volume, but {join_labels(series)} holds several. Name one of them.")
+        raise InputError(
+            f"The role of {ROLES[role]} takes one volume, but {join_labels(series)} holds several. Choose one of them."
+        )
     return Pick.of(series, CHOSEN_BY_USER) if series else None
 
 
 def check_told_apart(rivals: list[Series], role: str) -> None:
     """Bare files may be of different patients, so the choice between them is the user's."""
     if len(rivals) > 1 and any(one.is_bare for one in rivals):
-        raise InputError(f"Several files could be the {ROLES[role]}: {join_labels(rivals)}. Choose with --{role}.")
+        raise InputError(
+            f"Several files could be the {ROLES[role]}: {join_labels(rivals)}. Choose one {by_option(role)}."
+        )
 
 
 def group_alike(series: Iterable[Series], setting: Callable[[Series], object]) -> list[list[Series]]:

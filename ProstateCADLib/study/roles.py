@@ -15,3 +15,8 @@ BIPARAMETRIC = ("t2w", "adc", "dwi", "hbv")
 
 B_VALUES = "b_values"
 """The one override that is not a role: the b-values of diffusion images that state none."""
+
+
+def by_option(*options: str) -> str:
+    """Ends advice that the command line has options for. Messages appear in Slicer and in reports as well."""
+    return f"(on the command line: {' or '.join(f'--{option}' for option in options)})"

@@ -115,7 +115,7 @@ def _parse_b_values(text: str) -> list[float]:
     except ValueError:
         b_values = [-1]
     if not all(0 <= b <= 100_000 for b in b_values):
-        raise InputError(f"--b-values {text} is not a list of b-values. Write them as in 50,800,1400.")
+        raise InputError(f"{text} is not a list of b-values. Write them as in 50,800,1400.")
     return b_values
 
 

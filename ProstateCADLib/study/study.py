@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.study.roles import by_option
 from ProstateCADLib.study.source import DicomSource
 
 
@@ -90,7 +91,6 @@ class Study:
 def required_t2w(study: Study) -> sitk.Image:
     if study.t2w is None:
         raise InputError(
-            "The study has no axial T2W series. Add it; if it is there, find it with `prostatecad inspect` "
-            "and name it with --t2w."
+            f"The study has no axial T2W series. Add it, or if it is there, choose it yourself {by_option('t2w')}."
         )
     return study.t2w
