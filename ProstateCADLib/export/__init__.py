@@ -1,1 +1,1 @@
-"""Result files."""
+"""Result files, the report and DICOM objects."""

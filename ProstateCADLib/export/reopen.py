@@ -23,7 +23,7 @@ from ProstateCADLib.study.roles import BIPARAMETRIC
 from ProstateCADLib.study.series import Grid
 from ProstateCADLib.study.source import DicomSource
 from ProstateCADLib.study.study import required_t2w
-from ProstateCADLib.study.volume_files import read_volume_header, read_voxels
+from ProstateCADLib.study.volume_files import read_image
 
 
 def find_source(study: Path, t2w: sitk.Image) -> DicomSource | None:
@@ -51,7 +51,7 @@ def reopen_analysis(
     t2w = required_t2w(read)
     if read.source and "t2w" in summary.choices and read.source.series_uid not in summary.choices["t2w"].sources:
         raise mismatch
-    stored = [_read_image(result / f"{name}.nii.gz") for name in ("zones", "probability", "lesions")]
+    stored = [read_image(result / f"{name}.nii.gz") for name in ("zones", "probability", "lesions")]
     if not all(same_grid(image, t2w) for image in stored):
         raise mismatch
     zones, probability, labels = (
@@ -76,9 +76,3 @@ def _choices(summary: Summary) -> dict[str, str]:
         for role, choice in choices.items()
         if choice is None or choice.reason.startswith(CHOSEN_BY_USER)
     }
-
-
-def _read_image(path: Path) -> sitk.Image:
-    file = plain_file(path)
-    header = read_volume_header(file)
-    return header.grid.image(read_voxels(file, header)[0])

@@ -21,6 +21,7 @@ def t2w_window(images: Analysis | Images) -> Window:
 
 def high_b_window(images: Analysis | Images) -> Window:
     """Ordinary gland stays dark grey, so that a study without a bright spot does not seem to have one."""
+    assert images.high_b is not None
     median, peak = np.percentile(sitk.GetArrayViewFromImage(images.high_b)[_gland(images)], [50, 99.9]).tolist()
     return 0.25 * median, max(2.5 * median, peak)
 

@@ -26,8 +26,9 @@ class SourceSlice:
 class DicomSource:
     """It holds patient detail: keep it out of logs and stored results."""
 
-    identity: "Dataset" = field(repr=False)
-    """The patient and study elements, with their character set."""
+    encoded_identity: bytes = field(repr=False)
+    """Not every pydicom Dataset can be pickled."""
+    study_uid: str
     series_uid: str
     series_number: int | None
     frame_of_reference_uid: str
@@ -38,10 +39,17 @@ class DicomSource:
     """In the order of the grid."""
 
     @property
+    def identity(self) -> "Dataset":
+        """The patient and study elements, with their character set."""
+        from ProstateCADLib.study.dicom.identity import decode_identity  # pydicom is slow to import
+
+        return decode_identity(self.encoded_identity)
+
+    @property
     def can_be_cited(self) -> bool:
         """Some de-identifiers remove the UIDs that results refer to."""
         has_instances = all(one.sop_class_uid and one.sop_instance_uid for one in self.slices)
-        return has_instances and bool(self.identity.get("StudyInstanceUID"))
+        return has_instances and bool(self.study_uid)
 
 
 def is_own_output(dataset: "Dataset") -> bool:

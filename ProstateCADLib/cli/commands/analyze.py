@@ -1,4 +1,4 @@
-"""Find the zones, a probability map and attention boxes in one study."""
+"""Find the zones and the lesions in one study, and write its report and DICOM results."""
 
 import argparse
 from pathlib import Path
@@ -6,14 +6,16 @@ from pathlib import Path
 from ProstateCADLib.cli.options import add_output, add_study, positive_number, role_overrides
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.outputs import check_apart, check_free
+from ProstateCADLib.prediction.names import SHIPPED_DETECTORS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    shipped = ", ".join(SHIPPED_DETECTORS)
     add_study(parser)
     add_output(parser, "OUT", "the folder for the results")
     parser.add_argument("--psa", type=positive_number, metavar="N", help="PSA in ng/mL, for the PSA density")
     parser.add_argument("--age", type=positive_number, metavar="N", help="age in years, kept with the result")
-    parser.add_argument("--model", type=Path, metavar="PATH", help="a detector to use instead of the shipped one")
+    parser.add_argument("--model", type=Path, metavar="PATH", help=f"a trained detector, or one of {shipped}")
     outline = parser.add_mutually_exclusive_group()
     outline.add_argument("--zones", type=Path, metavar="FILE", help="your own outline: 1 peripheral, 2 transition zone")
     outline.add_argument("--zones-model", type=Path, metavar="PATH", help="a network to use instead of the shipped one")

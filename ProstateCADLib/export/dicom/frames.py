@@ -1,6 +1,6 @@
 """Multi-frame objects on the T2W's grid: the SEG and the parametric map.
 
-highdicom's classes for them refuse sparse source headers and part of an enhanced file, and take four times as long.
+highdicom's classes for them refuse sparse source headers and part of an enhanced file, and are slower.
 """
 
 from collections.abc import Sequence

@@ -23,6 +23,8 @@ def new_object(
 ) -> Dataset:
     """Without patient and study, which `join_study` adds last."""
     now, number = datetime.now(), elements.setdefault("InstanceNumber", 1)
+    stamp = "StructureSet" if modality == "RTSTRUCT" else "Content"
+    elements |= {f"{stamp}Date": f"{now:%Y%m%d}", f"{stamp}Time": f"{now:%H%M%S}"}
     dataset = item(
         SOPClassUID=sop_class_uid,
         SOPInstanceUID=derived_uid(series_uid, number),
@@ -36,8 +38,6 @@ def new_object(
         SoftwareVersions=__version__,
         **elements,
     )
-    stamp = "StructureSet" if modality == "RTSTRUCT" else "Content"
-    dataset.update({f"{stamp}Date": f"{now:%Y%m%d}", f"{stamp}Time": f"{now:%H%M%S}"})
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.MediaStorageSOPClassUID = sop_class_uid
     dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
@@ -49,7 +49,7 @@ def join_study(dataset: Dataset, identity: Dataset) -> Dataset:
     """The source's character set stays, so that names match byte for byte, unless our own text needs UTF-8."""
     texts = (str(element.value) for element in dataset.iterall() if element.VR in CUSTOMIZABLE_CHARSET_VR)
     fits = _can_hold(identity.get("SpecificCharacterSet"), "".join(texts))
-    dataset.update(dict.fromkeys(ALWAYS_PRESENT.split()))
+    dataset.update(item(**dict.fromkeys(ALWAYS_PRESENT.split())))
     for element in identity:
         dataset[element.tag] = copy.copy(element)
     if not fits:

@@ -28,8 +28,8 @@ def decimals(values: Iterable[float], digits: int = 6) -> list[str]:
     return [f"{round(value, digits) + 0.0:.10g}" for value in values]
 
 
-def instance_reference(sop_class_uid: str, sop_instance_uid: str) -> Dataset:
-    return item(ReferencedSOPClassUID=sop_class_uid, ReferencedSOPInstanceUID=sop_instance_uid)
+def instance_reference(sop_class_uid: str, sop_instance_uid: str, **elements: Any) -> Dataset:
+    return item(ReferencedSOPClassUID=sop_class_uid, ReferencedSOPInstanceUID=sop_instance_uid, **elements)
 
 
 def instance_references(slices: Iterable[SourceSlice]) -> list[Dataset]:
@@ -39,6 +39,5 @@ def instance_references(slices: Iterable[SourceSlice]) -> list[Dataset]:
 
 
 def slice_reference(source: SourceSlice, **elements: Any) -> Dataset:
-    reference = instance_reference(source.sop_class_uid, source.sop_instance_uid)
-    reference.update(elements | ({"ReferencedFrameNumber": source.frame} if source.frame else {}))
-    return reference
+    elements |= {"ReferencedFrameNumber": source.frame} if source.frame else {}
+    return instance_reference(source.sop_class_uid, source.sop_instance_uid, **elements)

@@ -77,9 +77,8 @@ class Job:
         contents, summary = self.contents, self.contents.summary
         found = asdict(summary) | {"timings_s": None, "quality": None} if summary else {}
         found["choices"] = summary and {role: choice.sources for role, choice in summary.choices.items()}
-        patient = [
-            str(self.source.identity.get(keyword)) for keyword in ("PatientID", "PatientName", "StudyInstanceUID")
-        ]
+        identity = self.source.identity
+        patient = [self.source.study_uid, *(str(identity.get(keyword)) for keyword in ("PatientID", "PatientName"))]
         content = [__version__, patient, repr(self.source.slices), found, asdict(contents.review)]
         rounded = json.loads(json.dumps(content), parse_int=float, parse_float=lambda text: round(float(text), 2) + 0.0)
         digest = hashlib.sha256(json.dumps(rounded, sort_keys=True).encode())

@@ -50,7 +50,7 @@ def measurement_report(job: Job, regions: Sequence[Region], seg: Dataset) -> Dat
             item(CodingSchemeDesignator=terms.OWN_SCHEME, CodingSchemeName="ProstateCAD")
         ],
         CurrentRequestedProcedureEvidenceSequence=[
-            item(StudyInstanceUID=job.source.identity.StudyInstanceUID, ReferencedSeriesSequence=series)
+            item(StudyInstanceUID=job.source.study_uid, ReferencedSeriesSequence=series)
         ],
     )
     dataset.update(root)

@@ -1,7 +1,6 @@
 """The notice that goes back to the archive when a study cannot be analysed."""
 
 import textwrap
-import warnings
 
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset
@@ -14,7 +13,7 @@ from ProstateCADLib.export.dicom.items import derived_uid
 from ProstateCADLib.export.fonts import font_file
 from ProstateCADLib.export.result_json import NOTICE
 from ProstateCADLib.export.wording import tidy
-from ProstateCADLib.study.dicom.identity import identity_of
+from ProstateCADLib.study.dicom.identity import decode_identity, encode_identity, unchecked
 
 _SERIES_NUMBER = 9000
 _HEADING = "ProstateCAD did not analyse this study"
@@ -23,14 +22,15 @@ _CONSEQUENCE = "This says nothing about whether there is cancer."
 
 def dicom_notice(instance: Dataset, reason: str) -> Dataset:
     """One picture of the reason, in the study of `instance`. Any instance of that study gives the same UIDs."""
-    identity, reason = identity_of(instance), textwrap.shorten(tidy(reason), 800)
-    if not identity.get("StudyInstanceUID"):
-        raise InputError("The instance names no study, so no notice can be filed with it.")
-    with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote the source's values
+    encoded, study_uid = encode_identity(lambda: instance)
+    if not study_uid:
+        raise InputError("The instance names no study, or its header is damaged, so no notice can be filed with it.")
+    identity, reason = decode_identity(encoded), textwrap.shorten(tidy(reason), 800)
+    with unchecked():
         dataset = new_object(
             SecondaryCaptureImageStorage,
             "OT",
-            derived_uid("notice", str(identity.StudyInstanceUID), str(identity.get("PatientID") or ""), reason),
+            derived_uid("notice", study_uid, str(identity.get("PatientID") or ""), reason),
             _SERIES_NUMBER,
             "notice: not analysed",
             **picture_elements(_picture(reason)),

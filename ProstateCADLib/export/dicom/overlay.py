@@ -20,6 +20,7 @@ from ProstateCADLib.export.wording import short_status
 from ProstateCADLib.grids import Array
 
 _OPACITY = 0.35
+_LEAST_CAPTIONED_PIXELS = 128
 
 
 def overlay_series(job: Job) -> Iterator[Dataset]:
@@ -93,9 +94,12 @@ def _captions(contents: Contents, font: ImageFont.FreeTypeFont) -> Image.Image:
         legend = [f"Score from {cut:.2f}" for cut in (high, low, SHOWN_FROM_SHARE * low)]
     for row, (text, colour) in enumerate(zip(legend, (RED, YELLOW, GREEN), strict=True)):
         lines.append((layer.height - 3 - step * (3 - row), f"■ {text}", colour))
-    for y, text, colour in lines:
+    for y, text, colour in lines if min(layer.size) >= _LEAST_CAPTIONED_PIXELS else ():
         pen.rectangle(pen.textbbox((4, y), f" {text} ", font, "la", stroke_width=1), (0, 0, 0, 200))
         pen.text((4, y), f" {text}", _bytes(colour), font)
+    for region in contents.gland_and_lesions:  # on a tight crop, the anatomy comes first
+        corner = region.corner_zyx[:0:-1]
+        pen.rectangle([*corner, *(corner + region.voxels.shape[:0:-1])], (0, 0, 0, 0))
     return layer
 
 

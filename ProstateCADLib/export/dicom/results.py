@@ -1,6 +1,5 @@
 """All the DICOM objects of one result."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from ProstateCADLib.export.dicom.overlay import overlay_series
 from ProstateCADLib.export.dicom.structures import structure_set
 from ProstateCADLib.export.pdf.report import TITLE, report_pdf
 from ProstateCADLib.review.model import Review
+from ProstateCADLib.study.dicom.identity import unchecked
 
 _IMAGING_REPORT = Code("18748-4", "LN", "Diagnostic imaging report")
 
@@ -34,13 +34,14 @@ def dicom_objects(contents: Contents, pdf: bytes) -> dict[str, Dataset]:
     source = contents.source
     if source is None or not source.can_be_cited:
         raise InputError("DICOM results need a T2W that was read from DICOM, with its study and instance UIDs.")
-    with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote the source's values
-        return {name: join_study(dataset, source.identity) for name, dataset in _objects(Job(contents, source), pdf)}
+    identity = source.identity
+    with unchecked():
+        return {name: join_study(dataset, identity) for name, dataset in _objects(Job(contents, source), pdf)}
 
 
 def write_dicom(datasets: Mapping[str, Dataset], folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    with warnings.catch_warnings(action="ignore"):
+    with unchecked():
         for name, dataset in datasets.items():
             dataset.save_as(folder / name, enforce_file_format=True)
     return [folder / name for name in datasets]

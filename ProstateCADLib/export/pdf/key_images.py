@@ -11,7 +11,7 @@ from ProstateCADLib.export.pdf.sheet import BODY, HEADING, LABEL, LEFT, RIGHT, S
 from ProstateCADLib.export.slices import PIXELS, Cut, axial_cut, image_reference, key_position
 from ProstateCADLib.grids import Array
 
-_SIDE, _GAP = 108.0, 3.0
+_SIDE, _GAP = 104.0, 3.0
 _FACTS_LEFT = LEFT + 3 * (_SIDE + _GAP) + 6
 _LABEL_WIDTH = 72.0
 _VALUE = Style(8)
@@ -29,7 +29,7 @@ def draw_lesion(sheet: Sheet, contents: Contents, region: Region, greys: dict[st
         for label, value in wording.lesion_facts(contents, finding)
     ]
     height = max(_SIDE + 12, sum(max(map(len, row)) for row in rows) * _VALUE.leading)
-    sheet.y += 8
+    sheet.y += 4
     comment = wording.tidy(finding.comment)
     sheet.need(23 + height + 2 * BODY.leading * bool(comment))
     sheet.rule(sheet.y)

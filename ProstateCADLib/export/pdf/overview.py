@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from ProstateCADLib.export import wording
 from ProstateCADLib.export.contents import Colour, Contents, category_colour
-from ProstateCADLib.export.pdf import lettering, patient
+from ProstateCADLib.export.pdf import lettering
 from ProstateCADLib.export.pdf.lettering import INK, Style
+from ProstateCADLib.export.pdf.patient import Patient
 from ProstateCADLib.export.pdf.sheet import BODY, GREY, LABEL, LEFT, PANEL, RIGHT, STRONG, WIDTH, Sheet, ink_on
 from ProstateCADLib.review.model import Finding
 
@@ -18,12 +19,12 @@ Tile = tuple[str, str, str, list[str]]
 """A label, a figure, its unit and the lines beneath."""
 
 
-def draw_heading(sheet: Sheet, contents: Contents) -> None:
+def draw_heading(sheet: Sheet, contents: Contents, patient: Patient) -> None:
     sheet.text(LEFT, sheet.y, "PROSTATE MRI REPORT", Style(9, bold=True, colour=GREY))
     sheet.y += 14
-    sheet.paragraph(patient.patient_name(contents), Style(15, bold=True))
+    sheet.paragraph(patient.heading, Style(15, bold=True))
     left = LEFT
-    for label, value in patient.study_facts(contents):
+    for label, value in patient.facts.items():
         value = lettering.shortened(value, WIDTH - 60, BODY)
         indent = lettering.width(f"{label} ", LABEL) + 1
         if left + indent + lettering.width(value, BODY) > RIGHT:

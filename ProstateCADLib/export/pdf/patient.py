@@ -1,37 +1,41 @@
 """Whose report it is, as the source's headers say."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 from ProstateCADLib.export.contents import Contents
-from ProstateCADLib.export.wording import SYNTHETIC, Fact, tidy
+from ProstateCADLib.export.wording import SYNTHETIC, tidy
 
 
-def patient_name(contents: Contents) -> str:
-    if contents.source is None:
-        return SYNTHETIC if contents.summary and contents.summary.synthetic else "The images do not name the patient"
-    return _person(_stated(contents, "PatientName")) or "Name not stated"
+@dataclass(frozen=True)
+class Patient:
+    heading: str
+    facts: dict[str, str]
+    """By label; only what is stated."""
+    footer: list[str]
 
 
-def patient_id(contents: Contents) -> str:
-    return _stated(contents, "PatientID")
+def patient_of(contents: Contents) -> Patient:
+    summary, elements = contents.summary, contents.source.identity if contents.source else ()
+    values = {one.keyword: one.value if one.VM > 1 else [one.value or ""] for one in elements}
 
+    def stated(keyword: str) -> str:
+        return " ".join(tidy("\\".join(map(str, values.get(keyword, ())))).split())
 
-def study_facts(contents: Contents) -> Iterator[Fact]:
-    age_years, stated_age = contents.summary and contents.summary.age_years, _stated(contents, "PatientAge")
+    name, age = _person(stated("PatientName")), stated("PatientAge")
     facts = {
-        "Patient ID": patient_id(contents),
-        "Born": _date(_stated(contents, "PatientBirthDate")),
-        "Age": f"{age_years:g}" if age_years else stated_age[:-1].lstrip("0") * stated_age.endswith("Y"),
-        "Study date": _date(_stated(contents, "StudyDate")),
-        "Accession": _stated(contents, "AccessionNumber"),
-        "Referrer": _person(_stated(contents, "ReferringPhysicianName")),
-        "Institution": _stated(contents, "InstitutionName"),
+        "Patient ID": stated("PatientID"),
+        "Born": _date(stated("PatientBirthDate")),
+        "Age": f"{summary.age_years:g}" if summary and summary.age_years else age[:-1].lstrip("0") * age.endswith("Y"),
+        "Study date": _date(stated("StudyDate")),
+        "Accession": stated("AccessionNumber"),
+        "Referrer": _person(stated("ReferringPhysicianName")),
+        "Institution": stated("InstitutionName"),
     }
-    return ((label, value) for label, value in facts.items() if value)
-
-
-def _stated(contents: Contents, keyword: str) -> str:
-    return " ".join(tidy(str(contents.source.identity.get(keyword) or "")).split()) if contents.source else ""
+    return Patient(
+        name or (SYNTHETIC if summary and summary.synthetic else "The images do not name the patient"),
+        {label: value for label, value in facts.items() if value},
+        list(dict.fromkeys(filter(None, [stated("PatientID"), name]))),
+    )
 
 
 def _person(name: str) -> str:

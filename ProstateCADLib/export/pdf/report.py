@@ -3,9 +3,10 @@
 from ProstateCADLib.export import windows, wording
 from ProstateCADLib.export.comparison import comparison
 from ProstateCADLib.export.contents import Contents
-from ProstateCADLib.export.pdf import overview, patient
+from ProstateCADLib.export.pdf import overview
 from ProstateCADLib.export.pdf.key_images import draw_lesion, draw_middle_slice
 from ProstateCADLib.export.pdf.maps import draw_maps
+from ProstateCADLib.export.pdf.patient import patient_of
 from ProstateCADLib.export.pdf.sheet import LABEL, RIGHT, SMALL, TOP, Sheet
 from ProstateCADLib.export.result_json import NOTICE
 
@@ -13,11 +14,11 @@ TITLE = "Prostate MRI report"
 
 
 def report_pdf(contents: Contents) -> bytes:
+    patient = patient_of(contents)
     # A page that has come loose still says whose it is, and what it is worth.
-    whose = [patient.patient_id(contents), patient.patient_name(contents)] if contents.source else []
-    sheet = Sheet(TITLE, "  ·  ".join(filter(None, [wording.short_status(contents), *dict.fromkeys(whose)])))
+    sheet = Sheet(TITLE, " · ".join([wording.short_status(contents), *patient.footer]))
     sheet.text(RIGHT, TOP + 1, NOTICE, LABEL, align=1)
-    overview.draw_heading(sheet, contents)
+    overview.draw_heading(sheet, contents, patient)
     overview.draw_tiles(sheet, contents)
     overview.draw_table(sheet, contents)
     if staging := wording.staging(contents):

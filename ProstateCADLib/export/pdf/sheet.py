@@ -16,7 +16,7 @@ from ProstateCADLib.export.pdf.lettering import INK, Style
 from ProstateCADLib.export.wording import Fact
 
 PAGE_WIDTH, PAGE_HEIGHT = A4
-LEFT, TOP, BOTTOM = 40.0, 36.0, PAGE_HEIGHT - 50
+LEFT, TOP, BOTTOM = 40.0, 36.0, PAGE_HEIGHT - 44
 WIDTH = PAGE_WIDTH - 2 * LEFT
 RIGHT = LEFT + WIDTH
 WHITE, GREY, RULE, PANEL = (1.0, 1.0, 1.0), (0.36, 0.4, 0.45), (0.8, 0.82, 0.85), (0.95, 0.96, 0.97)
@@ -42,7 +42,7 @@ class Sheet:
         pages = self.canvas.getPageNumber()
         self._end_page()
         self.canvas.beginForm("pages")
-        self.text(RIGHT - 10, BOTTOM + 16, str(pages), SMALL)
+        self.text(RIGHT - 10, BOTTOM + 10, str(pages), SMALL)
         self.canvas.endForm()
         self.canvas.save()
         return self._file.getvalue()
@@ -53,9 +53,9 @@ class Sheet:
             self._end_page()
 
     def _end_page(self) -> None:
-        self.rule(BOTTOM + 12)
-        self.text(LEFT, BOTTOM + 16, lettering.shortened(self._footer, WIDTH - 60, SMALL), SMALL)
-        self.text(RIGHT - 12, BOTTOM + 16, f"Page {self.canvas.getPageNumber()} of", SMALL, align=1)
+        self.rule(BOTTOM + 6)
+        self.text(LEFT, BOTTOM + 10, lettering.shortened(self._footer, WIDTH - 60, SMALL), SMALL)
+        self.text(RIGHT - 12, BOTTOM + 10, f"Page {self.canvas.getPageNumber()} of", SMALL, align=1)
         self.canvas.doForm("pages")
         self.canvas.showPage()
         self.y = TOP

@@ -1,11 +1,14 @@
 """Copies out of a DICOM header whose study it is."""
 
 import copy
+import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from pydicom import Dataset
-from pydicom.filereader import read_partial
+from pydicom.config import disable_value_validation
+from pydicom.filereader import read_dataset, read_partial
 
 from ProstateCADLib.study.dicom.frames import Frame
 from ProstateCADLib.study.series import Series
@@ -28,28 +31,50 @@ _OPTIONAL = """
 _LAST_GROUP = 0x0038
 
 
-def identity_of(dataset: Dataset) -> Dataset:
+@contextmanager
+def unchecked() -> Iterator[None]:
+    """pydicom logs and warns of each value that breaks the standard, and quotes it: a name, say."""
+    with warnings.catch_warnings(action="ignore"), disable_value_validation():
+        yield
+
+
+def _identity_of(dataset: Dataset) -> Dataset:
     """The patient and the study, as they stand: a value that breaks the standard is still the archive's key."""
     identity = Dataset()
-    with warnings.catch_warnings(action="ignore"):  # pydicom's warnings quote the values
+    with unchecked():
         for keyword in (ALWAYS_PRESENT + _OPTIONAL).split():
             if keyword in dataset:
-                identity.add(copy.deepcopy(dataset[keyword]))
-        identity.remove_private_tags()  # which also decodes every nested value
+                identity.add(copy.copy(dataset[keyword]))
+        list(identity.iterall())  # decodes the nested values now, in the source's character set
     return identity
+
+
+def encode_identity(read: Callable[[], Dataset]) -> tuple[bytes, str]:
+    """With the study's UID. Both are empty if the header is too damaged to be copied."""
+    try:
+        with unchecked():
+            _identity_of(read()).save_as(encoded := io.BytesIO(), implicit_vr=False, little_endian=True)
+        study_uid = decode_identity(encoded.getvalue()).get("StudyInstanceUID")
+        return encoded.getvalue(), str(study_uid) if isinstance(study_uid, str) else ""
+    except Exception:  # pydicom has many exceptions for damage that reading the images tolerates
+        return b"", ""
+
+
+def decode_identity(encoded: bytes) -> Dataset:
+    with unchecked():
+        return _identity_of(read_dataset(io.BytesIO(encoded), is_implicit_VR=False, is_little_endian=True))
 
 
 def read_source(series: Series, frames: Sequence[Frame]) -> DicomSource:
     """Of one volume. It reads the start of one file, and no pixels."""
     first = frames[0]
-    try:
-        with warnings.catch_warnings(action="ignore"), first.header.file.open() as stream:
-            start = read_partial(stream, lambda tag, *_: tag.group > _LAST_GROUP, force=True)  # type: ignore[arg-type]
-            identity = identity_of(start)
-    except Exception:  # damage that reading the images tolerates; pydicom has many exceptions for it
-        identity = Dataset()
+
+    def read_start() -> Dataset:
+        with first.header.file.open() as stream:
+            return read_partial(stream, lambda tag, *_: tag.group > _LAST_GROUP, force=True)  # type: ignore[arg-type]
+
     return DicomSource(
-        identity,
+        *encode_identity(read_start),
         series.key,
         series.number,
         first.elements.text("FrameOfReferenceUID"),
