@@ -19,6 +19,7 @@ from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, LESION_DIAMETER_M
 from ProstateCADLib.study.reader import read_study
 
 RESULT_FILES = {"result.json", "zones.nii.gz", "probability.nii.gz", "lesions.nii.gz", "boxes.mrk.json"}
+RESULT_FILES |= {"report.pdf", "report.txt"}
 
 
 @pytest.fixture(scope="module")
