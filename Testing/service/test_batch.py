@@ -143,6 +143,13 @@ def test_a_review_stays_while_current_and_is_moved_whole_when_not(batch, tmp_pat
     assert not (tmp_path / "out" / "a").exists()
 
 
+def test_even_a_hidden_file_keeps_a_folder_from_being_replaced(batch, tmp_path):
+    batch()
+    (tmp_path / "out" / "a" / ".notes").write_text("mine")
+    (kept,) = batch(overwrite=True).set_aside
+    assert (kept / ".notes").read_text() == "mine"
+
+
 def test_a_table_that_someone_added_to_is_kept(batch, tmp_path):
     table = batch().summary_csv
     table.write_text(edited := table.read_text() + "my note\n")

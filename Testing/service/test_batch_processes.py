@@ -14,6 +14,8 @@ from ProstateCADLib.features.settings import RadiomicsSettings
 from ProstateCADLib.service.batch import cluster
 from ProstateCADLib.service.batch.case import lesion_features
 from ProstateCADLib.service.batch.run import run_batch
+from ProstateCADLib.service.batch.task import Task
+from ProstateCADLib.study.cohort import Case
 from Testing.resources import ROOT
 from Testing.service.batch_cases import calls_of, column, make_cohort, obey, rows, workers_of
 from Testing.service.waiting import LOOPBACK, has_ended, held_port, until
@@ -81,6 +83,12 @@ def test_workers_with_other_software_are_refused(dask_cluster, tmp_path, monkeyp
     monkeypatch.setattr(cluster, "code_digest", lambda: "tomorrow's")
     with pytest.raises(InputError, match="another version"):
         run_batch(make_cohort(tmp_path / "cohort", a=0.1), tmp_path / "out", scheduler=dask_cluster.scheduler_address)
+
+
+def test_a_worker_without_the_shared_drive_says_so(tmp_path):
+    task = Task(Case("a", tmp_path / "unmounted" / "a", "a"), None, None, tmp_path / "draft", obey)
+    with pytest.raises(InputError, match=r"cannot see .*unmounted"):
+        cluster.analyze_on_cluster(task, cluster._worker_code())
 
 
 def test_an_absent_scheduler_is_named(command, tmp_path, monkeypatch):

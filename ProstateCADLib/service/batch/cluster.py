@@ -1,5 +1,6 @@
 """Runs tasks on the workers of a Dask scheduler, which must see the cohort and the output at the same paths."""
 
+import logging
 from functools import cache
 from typing import Any
 
@@ -59,7 +60,12 @@ class ClusterPool:
         return outcome
 
     def close(self) -> None:
-        self._client.close()
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True  # it would print a traceback for a scheduler that has gone
+        try:
+            self._client.close()
+        finally:
+            log.disabled = was_disabled
 
 
 def analyze_on_cluster(task: Task, code: str) -> Failure | None:

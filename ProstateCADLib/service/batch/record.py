@@ -89,8 +89,10 @@ def is_current(folder: Path, case: Case, wanted: Recipe) -> bool:
 def is_untouched(folder: Path) -> bool:
     """Whether the folder holds nothing but what a batch wrote, so that replacing it loses nobody's work."""
     record = read_record(folder)
-    files = result_files(folder).items()
-    return record is not None and all(record.digests.get(name) == file_digest(file) for name, file in files)
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name not in (FILE_NAME, ".DS_Store"))
+    return record is not None and all(
+        record.digests.get(file.relative_to(folder).as_posix()) == file_digest(file) for file in files
+    )
 
 
 def _is_whole(folder: Path, record: Record) -> bool:
