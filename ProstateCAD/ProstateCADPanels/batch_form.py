@@ -29,7 +29,7 @@ class BatchForm:
             check("features", _("Radiomic features"), _("Also measure each lesion's radiomic features.")),
         )
         tooltip = _("Cases that are done already are passed over, so a stopped batch goes on where it was.")
-        self.job_bar = panel.add_job_bar(_("Run batch"), tooltip, self._start, done=str)
+        self.job_bar = panel.add_job_bar(_("Run batch"), tooltip, self._start, done=str, changes_case=False)
         self.open_button = widgets.button(_("Open the results folder"), _("In the file manager."), self._open)
         self._settings = widgets.column(widgets.form(rows), widgets.row(*switches))
         self.widget = widgets.section(_("Batch"), self._settings, self.job_bar.widget, self.open_button, collapsed=True)

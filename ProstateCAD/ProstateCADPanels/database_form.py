@@ -19,8 +19,7 @@ class DatabaseForm:
         self.import_button = widgets.button(
             _("Import..."), _("Add studies in Slicer's DICOM module."), lambda: slicer.util.selectModule("DICOM")
         )
-        patient_row = widgets.row(self.patient, self.import_button)
-        patient_row.layout().setStretch(0, 1)
+        patient_row = widgets.row(self.patient, self.import_button, stretch=0)
         self.widget = widgets.form({_("Patient:"): patient_row, _("Study:"): self.study})
 
     def study_uid(self) -> str | None:

@@ -121,6 +121,7 @@ class Fields:
             if not (self._is_mirroring or slicer.mrmlScene.IsBatchProcessing()):
                 self[key] = read()
 
+        assert key not in self.widgets, f"two fields are called {key}"
         self.widgets[key], self._defaults[key], self._showers[key] = widget, default, show
         show(self[key])
         widget.connect(signal, store)

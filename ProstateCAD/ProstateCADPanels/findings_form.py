@@ -34,6 +34,7 @@ class FindingsForm:
         self.review_button.minimumHeight = 34
         tooltip = _("Write the model's report, images and DICOM objects into a new folder. Review exports your own.")
         self.export_bar = panel.add_job_bar(_("Export..."), tooltip, self._start_export, done=self._on_exported)
+        self.export_bar.start_button.minimumHeight = 0
 
         summary = self.heading, self.stale.widget, self.figures, self.warnings, self.verdict, self.lesions.widget
         controls = self.overlays.widget, self.other_series.widget, self.review_button, self.export_bar.widget

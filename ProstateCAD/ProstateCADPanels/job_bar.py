@@ -40,7 +40,7 @@ class JobBar:
         """
         self._changed, self._done, self._extra = changed, done, extra
         self._job: Job[Any] | None = None
-        self._was_cancelled = False
+        self.is_starting = self._was_cancelled = False
         self.start_button = widgets.button(text, tooltip, lambda: self.launch(start))
         self.start_button.minimumHeight = 34
         self.progress = qt.QProgressBar()
@@ -62,12 +62,15 @@ class JobBar:
         """In place of the job that is running, if any."""
         self.cancel()
         self.clear_messages()
+        self.is_starting = True
         try:
             ensure_packages(self._extra)
             job = start()
         except Exception as error:
             self._report(error)
             return
+        finally:
+            self.is_starting = False
         if job:
             self.progress.value, self._was_cancelled = 0, False
             self._set_job(job)

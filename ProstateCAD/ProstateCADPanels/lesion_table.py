@@ -34,6 +34,7 @@ class LesionTable:
 
     def _fill(self, results: Results) -> None:
         summary = results.summary
+        self.table.clearSelection()
         rows = [_cells(number, lesion) for number, lesion in enumerate(summary.lesions, 1)]
         tables.fill(self.table, rows, bold=[row for row, lesion in enumerate(summary.lesions) if lesion.box])
         for row, lesion in enumerate(summary.lesions):

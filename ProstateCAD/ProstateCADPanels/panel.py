@@ -28,7 +28,8 @@ class Panel(slicer.util.VTKObservationMixin):
         self.notice = widgets.text_label(_("For research only; not a medical device."), "font-style: italic;")
         self._case_key = f"{name}.case"
         self._bars: list[JobBar] = []
-        self._is_entered = self._is_updating = self._is_outdated = False
+        self._case_bars: list[JobBar] = []
+        self._is_guarding = self._is_entered = self._is_updating = self._is_outdated = False
 
     def refresh(self) -> None:
         """Make the widgets agree with the scene. Called after each change while the module is selected."""
@@ -47,20 +48,27 @@ class Panel(slicer.util.VTKObservationMixin):
         *,
         done: Callable[[Any], object] | None = None,
         extra: str | None = None,
+        changes_case: bool = True,
     ) -> JobBar:
-        self._bars.append(JobBar(text, tooltip, start, self.update, done=done, extra=extra))
-        return self._bars[-1]
+        """A job that `changes_case` may bring its own case on show. Any other has nothing to do with the scene."""
+        self._bars.append(bar := JobBar(text, tooltip, start, self.update, done=done, extra=extra))
+        self._case_bars += [bar] * changes_case
+        return bar
 
     def guarded(self, action: Callable[[], object]) -> Callable[[], None]:
         """A slot for a quick action, whose failure appears at the top of the panel."""
 
         def slot() -> None:
             widgets.set_text(self.error, "")
+            was_guarding, self._is_guarding = self._is_guarding, True
             try:
                 action()
             except Exception as error:
+                self.update()  # a new case would clear the message
                 widgets.set_text(self.error, explain(error))
-            self.update()
+            finally:
+                self.update()
+                self._is_guarding = was_guarding
 
         return slot
 
@@ -78,6 +86,11 @@ class Panel(slicer.util.VTKObservationMixin):
     @property
     def busy(self) -> bool:
         return any(bar.running for bar in self._bars)
+
+    @property
+    def is_acting(self) -> bool:
+        """Whether a change of case may be this panel's own doing."""
+        return self._is_guarding or any(bar.running or bar.is_starting for bar in self._case_bars)
 
     def enter(self) -> None:
         self._is_entered = True
@@ -119,7 +132,7 @@ class Panel(slicer.util.VTKObservationMixin):
 
     def _clear_messages(self) -> None:
         widgets.set_text(self.error, "")
-        for bar in self._bars:
+        for bar in self._case_bars:
             bar.clear_messages()
 
     def _on_scene_closed(self, *_event: Any) -> None:

@@ -34,6 +34,9 @@ class SeriesForm:
             _("Role"): _("What the analysis takes it for. A message that names an option such as --t2w means this."),
         }
         self.table = tables.table(columns, _("Change a role if a series was mistaken."), stretch=1)
+        self.table.horizontalHeader().setSectionResizeMode(_ROLE_COLUMN, qt.QHeaderView.Fixed)
+        self.table.setColumnWidth(_ROLE_COLUMN, 7 * self.table.fontMetrics().height())
+        self.job_bar.start_button.minimumHeight = 0
         self.problem = widgets.text_label(style=widgets.ERROR_STYLE)
         self.warnings = widgets.text_label(style=widgets.WARNING_STYLE)
         self.b_values = qt.QLineEdit()
@@ -71,7 +74,6 @@ class SeriesForm:
         titles, current = role_titles(), "+".join(row.roles)
         options = {"": "–", **titles, current: " + ".join(titles[role] for role in row.roles) or "–"}
         box = widgets.combo_box(options, _("The role of this series."))
-        box.minimumContentsLength = 7
         box.currentIndex = box.findData(current)
         box.connect("activated(int)", functools.partial(self._on_role, row, list(options)))
         self.table.setCellWidget(number, _ROLE_COLUMN, box)

@@ -16,6 +16,7 @@ def table(columns: Mapping[str, str], tooltip: str, *, stretch: int = 0) -> qt.Q
     widget.verticalHeader().defaultSectionSize = widget.fontMetrics().height() + 10
     widget.horizontalHeader().setFixedHeight(widget.verticalHeader().defaultSectionSize)
     widget.horizontalHeader().minimumSectionSize = 40
+    widget.horizontalHeader().highlightSections = False
     set_columns(widget, columns, stretch=stretch)
     return widget
 
@@ -38,6 +39,10 @@ def fill(
     most_rows: int = 6,
 ) -> None:
     """Centred but for the columns in `left`. `bold` are rows. Past `most_rows` it scrolls; empty, it hides."""
+    widget.visible = bool(rows)
+    if widget.property("content") == (content := repr((rows, bold))):
+        return  # the selection and the scroll position stay
+    widget.setProperty("content", content)
     widget.clearSelection()
     widget.rowCount = 0  # replacing cells would measure the columns again for each
     widget.rowCount = len(rows)
@@ -52,7 +57,6 @@ def fill(
                 item.setFont(font)
             widget.setItem(row, column, item)
     widget.setFixedHeight((min(len(rows), most_rows) + 1) * widget.verticalHeader().defaultSectionSize + 4)
-    widget.visible = bool(rows)
 
 
 def selected_row(widget: qt.QTableWidget) -> int | None:

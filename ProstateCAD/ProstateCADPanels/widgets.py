@@ -39,6 +39,11 @@ def swatch(colour: Iterable[float]) -> qt.QIcon:
     return qt.QIcon(pixmap)
 
 
+def rich_swatch(colour: Iterable[float]) -> str:
+    red, green, blue = (round(255 * part) for part in colour)
+    return f"<span style='background: rgb({red}, {green}, {blue})'>&nbsp;&nbsp;&nbsp;&nbsp;</span>"
+
+
 def button(text: str, tooltip: str, action: Callable[[], object] | None = None) -> qt.QPushButton:
     widget = qt.QPushButton(text)
     widget.toolTip = tooltip
@@ -71,8 +76,12 @@ def set_row_visible(widget: qt.QWidget, visible: bool) -> None:
     widget.visible = widget.parentWidget().layout().labelForField(widget).visible = visible
 
 
-def row(*widgets: qt.QWidget) -> qt.QWidget:
-    return _holder(qt.QHBoxLayout, widgets)
+def row(*widgets: qt.QWidget, stretch: int | None = None) -> qt.QWidget:
+    """Widget number `stretch` takes the spare width."""
+    holder = _holder(qt.QHBoxLayout, widgets)
+    if stretch is not None:
+        holder.layout().setStretch(stretch, 1)
+    return holder
 
 
 def column(*widgets: qt.QWidget) -> qt.QWidget:

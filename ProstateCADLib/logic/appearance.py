@@ -1,5 +1,8 @@
 """Window levels, colours and line styles of the nodes that steps make."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import slicer
 
 from ProstateCADLib.export.colours import BOX_COLOUR
@@ -15,16 +18,20 @@ def set_window(node: slicer.vtkMRMLScalarVolumeNode, low: float, high: float) ->
         display.SetWindowLevelMinMax(float(low), float(high))
 
 
-def set_colours(node: slicer.vtkMRMLScalarVolumeNode, table: slicer.vtkMRMLColorTableNode, colours: Array) -> None:
-    """`colours` are rows of RGB, spread over the window. The wheel and Slicer do not share their named tables."""
+def ramp(anchors: Sequence[Sequence[float]]) -> Array:
+    """256 colours that run evenly through some."""
+    places = np.linspace(0, 1, len(anchors))
+    return np.column_stack([np.interp(np.linspace(0, 1, 256), places, channel) for channel in np.transpose(anchors)])
+
+
+def set_colours(table: slicer.vtkMRMLColorTableNode, colours: Array) -> None:
+    """`colours` are rows of RGB, spread over the window."""
     with slicer.util.NodeModify(table):
-        if table.GetNumberOfColors() != len(colours):
-            table.SetTypeToUser()
-            table.SetHideFromEditors(False)  # the Save dialog skips hidden nodes
-            table.SetNumberOfColors(len(colours))
+        table.SetTypeToUser()
+        table.SetHideFromEditors(False)  # the Save dialog skips hidden nodes
+        table.SetNumberOfColors(len(colours))
         for index, colour in enumerate(colours.tolist()):
             table.SetColor(index, str(index), *colour, 1.0)
-    node.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
 
 
 def show_between(node: slicer.vtkMRMLScalarVolumeNode, low: float, high: float) -> None:

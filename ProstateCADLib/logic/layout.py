@@ -28,6 +28,12 @@ def show_volumes(case: str, volumes: Mapping[str, Volume | None], centre_ras: Ar
     selection().SetActiveVolumeID(first.GetID() if first else None)
 
 
+def show_in_three_planes(case: str, volume: Volume, centre_ras: Array, width_mm: float) -> None:
+    show_volumes(case, {"Red": volume}, centre_ras, width_mm)
+    for name, orientation in {"Green": "Coronal", "Yellow": "Sagittal"}.items():
+        show_in_view(name, volume, volume, orientation, centre_ras, width_mm)
+
+
 def show_in_view(
     name: str, volume: Volume | None, grid: Volume | None, orientation: str, centre_ras: Array, width_mm: float
 ) -> None:

@@ -1,6 +1,5 @@
 """The main job in Slicer: a study or loaded volumes in, result nodes on show out."""
 
-import contextlib
 import functools
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import slicer
 
 from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.logic import segments, views
+from ProstateCADLib.logic import database, segments, views
 from ProstateCADLib.logic.cases import case_for, is_ours, new_case
 from ProstateCADLib.logic.conversion import read_frames, read_volume
 from ProstateCADLib.logic.inputs import Inputs
@@ -72,15 +71,18 @@ def update_step(**changes: Any) -> Step[Results]:
     return Step(_STEP, functools.partial(analyze_source, source, **options), deliver, needs=results.volumes[:1])
 
 
-def origin_of(results: Results) -> Origin | None:
-    """The study's files, unless they are gone, it came from loaded volumes, or its images have been moved since."""
+def is_at_hand(results: Results) -> bool:
+    """Whether the study's files are still there, and its images have not been moved since."""
     analysed = Inputs.in_scene("analysed")
     if not results.t2w or any(node.GetTransformNodeID() for node in results.volumes):
-        return None
-    with contextlib.suppress(InputError):  # the database no longer has it
-        if (files := analysed.files()) and (not isinstance(files, Path) or files.exists()):
-            return Origin(files, analysed.overrides, read_frames(results.t2w, None)[0])
-    return None
+        return False
+    return analysed.path.exists() if analysed.path else bool(database.patient_of(analysed.dicom_study or ""))
+
+
+def origin_of(results: Results) -> Origin | None:
+    analysed = Inputs.in_scene("analysed")
+    files = analysed.files() if is_at_hand(results) else None
+    return Origin(files, analysed.overrides, read_frames(results.t2w, None)[0]) if files else None
 
 
 def _loaded_inputs(results: Results) -> Inputs:

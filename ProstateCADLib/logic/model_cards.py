@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ProstateCADLib.errors import InputError
 from ProstateCADLib.models.card import Card
 from ProstateCADLib.models.model import load_model, shipped_model
+from ProstateCADLib.prediction.calculator.inputs import INPUTS
 from ProstateCADLib.prediction.names import METHODS, SHIPPED_DETECTORS
 
 
@@ -18,6 +20,13 @@ def card_of(model: Path | str) -> Card:
     """Of the model at a path, or of the shipped detector of that name."""
     is_shipped = isinstance(model, str) and model in SHIPPED_DETECTORS
     return (shipped_model(SHIPPED_DETECTORS[str(model)]) if is_shipped else load_model(Path(model).expanduser())).card
+
+
+def calculator_inputs(model: Path | None) -> tuple[str, ...]:
+    card = (load_model(model) if model else shipped_model("calculator")).card
+    if card.method != "calculator" or not isinstance(ranges := card.preprocessing.get("ranges"), Mapping):
+        raise InputError(f'The model "{card.name}" is not a calculator. Choose one, or leave the field empty.')
+    return tuple(name for name in INPUTS if name in ranges)
 
 
 def card_rows(card: Card) -> list[tuple[str, str]]:

@@ -73,29 +73,29 @@ def loading_step(name: str) -> Step[slicer.vtkMRMLScalarVolumeNode] | None:
         return None
     basis = Basis.of(results.t2w)
 
-    def deliver_planes(images: dict[str, sitk.Image]) -> slicer.vtkMRMLScalarVolumeNode:
+    def deliver_planes(images: dict[str, tuple[sitk.Image, float]]) -> slicer.vtkMRMLScalarVolumeNode:
         with PLANES.making(basis, found=list(images)) as maker:
-            for plane, image in images.items():
-                write_volume(maker.node(plane, "vtkMRMLScalarVolumeNode", SERIES[plane]), image)
+            for plane, (image, white) in images.items():
+                appearance.set_window(node := maker.node(plane, "vtkMRMLScalarVolumeNode", SERIES[plane]), 0, white)
+                write_volume(node, image)
         return show(name)
 
     def deliver_dce(found: tuple[Dce, int, float] | None) -> slicer.vtkMRMLScalarVolumeNode:
         DCE.remove()
         with DCE.making(basis, found=["dce"] * bool(found)) as maker:
             if found:
-                dce, early, brightest = found
+                dce, early, white = found
                 kinds = {"dce": "Sequence", "browser": "SequenceBrowser", "phase": "ScalarVolume"}
                 labels = {"dce": "DCE", "browser": "DCE browser", "phase": "DCE phase"}
                 parts = [maker.node(role, f"vtkMRML{kind}Node", labels[role]) for role, kind in kinds.items()]
                 sequences.write_dce(dce, *parts)
                 parts[1].SetSelectedItemNumber(early)
-                appearance.set_window(parts[2], 0, brightest)
+                appearance.set_window(parts[2], 0, white)
         return show(name)
 
-    if name == "dce":
-        gland = segments.read_gland(results.segmentation, origin.t2w) if results.segmentation else origin.t2w > 0
-        return Step("series", functools.partial(read_dce, origin, gland), deliver_dce, needs=basis.needs)
-    return Step("series", functools.partial(read_other_planes, origin), deliver_planes, needs=basis.needs)
+    gland = segments.read_gland(results.segmentation, origin.t2w) if results.segmentation else origin.t2w > 0
+    read, deliver = (read_dce, deliver_dce) if name == "dce" else (read_other_planes, deliver_planes)
+    return Step("series", functools.partial(read, origin, gland), deliver, needs=basis.needs)
 
 
 def _product(name: str) -> Product:

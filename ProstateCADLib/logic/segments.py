@@ -64,6 +64,12 @@ def names(node: slicer.vtkMRMLSegmentationNode | None) -> dict[str, str]:
     )
 
 
+def unique_name(named: Mapping[str, str], segment_id: str) -> str:
+    """Two segments may share a name."""
+    name = named[segment_id]
+    return name if list(named.values()).count(name) == 1 else f"{name} ({segment_id})"
+
+
 def zone_values(node: slicer.vtkMRMLSegmentationNode | None) -> dict[str, int]:
     """The segments that are zones, with their label values: ours by ID, and other tools' by name."""
     named = names(node)
@@ -124,6 +130,11 @@ def read_segment(node: slicer.vtkMRMLSegmentationNode, segment_id: str, *, in_wo
     return binary
 
 
+def read_segments(node: slicer.vtkMRMLSegmentationNode) -> dict[str, sitk.Image]:
+    """By ID, those that are not empty."""
+    return {segment_id: mask for segment_id in names(node) if (mask := read_segment(node, segment_id)) is not None}
+
+
 def read_labels(
     node: slicer.vtkMRMLSegmentationNode, values: Mapping[str, int], grid: sitk.Image, *, in_world: bool = True
 ) -> sitk.Image:
@@ -146,3 +157,13 @@ def read_zones(node: slicer.vtkMRMLSegmentationNode, grid: sitk.Image) -> sitk.I
     if set(values.values()) != set(ZONE_NAMES):
         raise InputError(f'{node.GetName()} lacks a zone. Name its segments "Peripheral zone" and "Transition zone".')
     return read_labels(node, values, grid)
+
+
+def editor_node() -> slicer.vtkMRMLSegmentEditorNode:
+    """Segment Editor takes its segmentation and settings from this singleton."""
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    if editor is None:
+        editor = slicer.vtkMRMLSegmentEditorNode()
+        editor.SetSingletonTag("SegmentEditor")
+        editor = slicer.mrmlScene.AddNode(editor)
+    return editor

@@ -117,7 +117,8 @@ def _draw_scores(results: Results) -> None:
     if results.probability:
         table = nodes.find("result.colours") or renew("colours", "vtkMRMLColorTableNode", "colours")
         with slicer.util.NodeModify(results.probability.GetDisplayNode()):
-            appearance.set_colours(results.probability, table, score_colours(np.linspace(least, 1, 256), *cuts))
+            appearance.set_colours(table, score_colours(np.linspace(least, 1, 256), *cuts))
+            results.probability.GetDisplayNode().SetAndObserveColorNodeID(table.GetID())
             appearance.set_window(results.probability, least, 1)
             appearance.show_between(results.probability, least, 1)
     present = segments.names(results.segmentation)

@@ -9,7 +9,7 @@ import slicer
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.export.colours import ZONE_COLOURS
 from ProstateCADLib.logic import appearance, layout, segments, views
-from ProstateCADLib.logic.cases import case_for
+from ProstateCADLib.logic.cases import case_for, case_on_show
 from ProstateCADLib.logic.conversion import read_volume
 from ProstateCADLib.logic.products import Basis, Product
 from ProstateCADLib.logic.publishing import keep_aside
@@ -52,6 +52,8 @@ def measure(t2w: Volume, zones: Segmentation) -> GlandMeasurements:
 
 
 def make_sectors(t2w: Volume, zones: Segmentation) -> Segmentation:
+    if case_for(t2w) != case_on_show():
+        show(t2w, zones)
     labels = named_sectors(segments.read_zones(zones, read_volume(t2w)))
     colours = (map(float, labels.GetMetaData(f"Segment{n}_Color").split()) for n in range(len(SECTOR_NAMES)))
     named = {value: (f"sector{value}", name, next(colours)) for value, name in SECTOR_NAMES.items()}
@@ -66,7 +68,7 @@ def make_sectors(t2w: Volume, zones: Segmentation) -> Segmentation:
             node.SetReferenceImageGeometryParameterFromVolumeNode(t2w)
             segments.add_segments(node, labels, named)
             display.SetDisplayableOnlyInView(appearance.T2W_AND_3D_VIEWS[0])
-            display.SetOpacity2DFill(0.3)
+            display.SetOpacity2DFill(0.15)
             display.SetVisibility(True)
     return node
 
@@ -76,11 +78,7 @@ def show(t2w: Volume, zones: Segmentation) -> None:
     if (results := Results.in_scene()) and zones is results.segmentation and t2w is results.t2w:
         views.show_results(results)
         return
-    place = layout.extent_of(zones)
-    with slicer.util.NodeModify(state_node()):
-        layout.show_volumes(case_for(t2w), {"Red": t2w}, *place)
-        for name, orientation in {"Green": "Coronal", "Yellow": "Sagittal"}.items():
-            layout.show_in_view(name, t2w, t2w, orientation, *place)
+    layout.show_in_three_planes(case_for(t2w), t2w, *layout.extent_of(zones))
     views.guard_against_other_patients()
     zones.CreateDefaultDisplayNodes()
     zones.SetDisplayVisibility(True)
@@ -88,11 +86,7 @@ def show(t2w: Volume, zones: Segmentation) -> None:
 
 def prepare_editor(t2w: Volume, zones: Segmentation) -> None:
     """Sets up Segment Editor so that painting one zone takes from the other, and leaves the lesions alone."""
-    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
-    if editor is None:
-        editor = slicer.vtkMRMLSegmentEditorNode()
-        editor.SetSingletonTag("SegmentEditor")
-        editor = slicer.mrmlScene.AddNode(editor)
+    editor = segments.editor_node()
     parts = segments.gland_values(zones)
     zones.CreateDefaultDisplayNodes()
     for segment_id in segments.names(zones):

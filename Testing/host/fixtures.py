@@ -14,7 +14,7 @@ def skip_without_qt():
 
 
 @pytest.fixture
-def scene():
+def scene(tmp_path_factory, monkeypatch):
     """An empty scene with the four-up layout's views. The test fails if VTK logs an error."""
     import slicer
     import vtk
@@ -22,6 +22,7 @@ def scene():
     from Testing.host.scene import boot
 
     boot()
+    monkeypatch.setenv("PROSTATECAD_REVIEWS", str(tmp_path_factory.mktemp("reviews")))  # else the user's own folder
     log = vtk.vtkStringOutputWindow()
     vtk.vtkOutputWindow.SetInstance(log)
     yield slicer.mrmlScene

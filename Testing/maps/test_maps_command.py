@@ -6,12 +6,12 @@ import pytest
 import SimpleITK as sitk
 from scipy.optimize import curve_fit
 
-from ProstateCADLib.cli.commands._maps_job import MapsRequest, make_maps
 from ProstateCADLib.grids import image_like, to_array
 from ProstateCADLib.maps.relaxation import t1_map
 from ProstateCADLib.maps.status import Status
 from ProstateCADLib.study.phantom import make_phantom, phantom_zones
 from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.workflows.maps import MapsRequest, make_maps
 from Testing.benchmarks.maps_real import ktrans_agreement
 from Testing.maps.curves import parker_plasma, spgr_signal, tissue_curve
 from Testing.study.small_study import SCAN, at_lesion, write_volumes

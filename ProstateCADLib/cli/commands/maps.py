@@ -1,9 +1,10 @@
 """Write every quantitative map that the study allows: ADC, high b, T2, T1, DCE and corrected T2W."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from ProstateCADLib.cli.options import add_output, add_study, positive_number, role_overrides
 from ProstateCADLib.cli.progress_bar import progress_bar
@@ -52,9 +53,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ProstateCADLib.cli.commands._maps_job import MapsRequest, make_maps, summary
     from ProstateCADLib.maps.map_set import write_maps
     from ProstateCADLib.progress import portion
+    from ProstateCADLib.workflows.maps import MapsRequest, make_maps
 
     check_apart(options.output, options.study)
     check_free(options.output, overwrite=options.overwrite, folder=True)
@@ -73,7 +74,20 @@ def run(options: argparse.Namespace) -> None:
     with progress_bar() as progress:
         found = make_maps(request, portion(progress, 0, 0.85))
         described = write_maps(found, options.output, overwrite=options.overwrite, progress=portion(progress, 0.85, 1))
-    print(summary(described))
+    print(_summary(described))
+
+
+def _summary(description: Mapping[str, Any]) -> str:
+    """maps.json for a person."""
+    lines = [f"{'Map':<18}{'Gland median':>13}  {'Unit':<14}Without a value"]
+    for name, entry in description["maps"].items():
+        if entry:
+            counts, where = (entry["gland"], "gland") if entry.get("gland", {}).get("voxels") else (entry, "image")
+            median = "" if counts.get("median") is None else f"{counts['median']:g}"
+            failed = counts["failed_voxels"] / counts["voxels"]
+            lines.append(f"{name:<18}{median:>13}  {entry['unit']:<14}{failed:4.0%} of the {where}")
+    lines += [f"Not made: {name}. {reason}" for name, reason in description["not_made"].items()]
+    return "\n".join(lines + [f"Warning: {warning}" for warning in description["warnings"]])
 
 
 def _between(low: float, high: float) -> Callable[[str], float]:

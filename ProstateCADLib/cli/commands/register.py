@@ -20,7 +20,6 @@ from ProstateCADLib.study.roles import ROLES
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
-MOST_MASK_VALUE = 255
 SERIES_ROLES = {"t2w": ("t2w",), "diffusion": ("dwi", "adc", "hbv"), "dce": ("dce",), "echoes": ("echoes",)}
 
 
@@ -50,26 +49,19 @@ def run(options: argparse.Namespace) -> None:
 
 
 def gland_of(t2w: "sitk.Image", mask: Path | None) -> "sitk.Image":
-    import SimpleITK as sitk
-
     from ProstateCADLib.segmentation.zones import segment_zones
     from ProstateCADLib.study.masks import read_mask
+    from ProstateCADLib.workflows.registration import checked_mask
 
-    gland = read_mask(mask, t2w) if mask else segment_zones(t2w).gland
-    if not sitk.GetArrayViewFromImage(gland).any():
-        raise InputError(f"{mask} is empty. Outline the gland, or a region around it.")
-    if sitk.GetArrayViewFromImage(gland).max() > MOST_MASK_VALUE:
-        raise InputError(f"{mask} holds values above {MOST_MASK_VALUE}, so it looks like an image. Give a mask.")
-    return gland
+    return checked_mask(read_mask(mask, t2w), mask) if mask else segment_zones(t2w).gland
 
 
 def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
     import SimpleITK as sitk
 
     from ProstateCADLib.grids import resample
-    from ProstateCADLib.registration.align import register
-    from ProstateCADLib.registration.prior import register_prior
     from ProstateCADLib.registration.transforms import check_ending, save_transform
+    from ProstateCADLib.workflows.registration import register_pair
 
     check_ending(options.output)
     if options.resampled and not options.resampled.name.endswith(IMAGE_ENDINGS):
@@ -83,14 +75,10 @@ def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
     fixed = _read(options.fixed, "t2w", portion(progress, 0, 0.2))
     moving = _read(options.moving, options.series or ("t2w" if is_prior else "diffusion"), portion(progress, 0.2, 0.4))
     gland = gland_of(fixed, options.mask) if options.mask or _is_study(options.fixed) else None
-    aligning = portion(progress, 0.5, 1)
-    if is_prior:
-        has_gland = options.prior_mask or _is_study(options.moving)
-        prior_gland = gland_of(moving, options.prior_mask) if has_gland else None
-        result = register_prior(fixed, moving, gland, prior_gland, method=options.method, progress=aligning)
-    else:
-        name = f"image {options.moving.name}"
-        result = register(fixed, moving, gland, method=options.method, name=name, progress=aligning)
+    has_prior_gland = is_prior and (options.prior_mask or _is_study(options.moving))
+    prior_gland = gland_of(moving, options.prior_mask) if has_prior_gland else None
+    how = {"is_prior": bool(is_prior), "method": options.method, "name": options.moving.name}
+    result = register_pair(fixed, moving, gland, prior_gland, progress=portion(progress, 0.5, 1), **how)
     if options.resampled:
         with new_file(options.resampled, overwrite=options.overwrite) as draft:
             sitk.WriteImage(resample(moving, fixed, result.transform), draft, useCompression=True)
@@ -125,19 +113,13 @@ def _is_study(path: Path) -> bool:
 
 
 def _read(path: Path, series: str, progress: Progress) -> "sitk.Image":
-    import numpy as np
-    import SimpleITK as sitk
-
     from ProstateCADLib.registration.study_alignment import representative_images
     from ProstateCADLib.study.reader import read_study
     from ProstateCADLib.study.volume_files import read_image
+    from ProstateCADLib.workflows.registration import checked_image
 
     if not _is_study(path):
-        image = read_image(path)
-        voxels = sitk.GetArrayViewFromImage(image)
-        if not (voxels[np.isfinite(voxels)] != voxels.flat[0]).any():
-            raise InputError(f"{path} is blank, so there is nothing to align. Export it again.")
-        return image
+        return checked_image(read_image(path), path)
     images = representative_images(read_study(path, roles=SERIES_ROLES[series], progress=progress))
     if series not in images:
         raise InputError(f"{path} has no {series} series. See `prostatecad inspect`; choose MOVING's with --series.")

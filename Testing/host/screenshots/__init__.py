@@ -8,10 +8,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from Testing.host import pythonqt
 from Testing.host.application import click, select_module, selected_widget, wait_until
+from Testing.host.examination import dicom_folder
 from Testing.host.views import view
 
 SIDE, GAP, PANEL_WIDTH = 440, 4, 480
 FONT = Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf"
+other_study = None
+"""In place of the phantom, to look at a real study. Its pictures are not for the repository."""
 
 
 def panel_of(module_name):
@@ -19,21 +22,31 @@ def panel_of(module_name):
     return selected_widget().panel
 
 
+def analysed_panel():
+    """The ProstateCAD module's panel, once it has analysed the study."""
+    panel = panel_of("ProstateCAD")
+    panel.study.path.text = str(other_study or dicom_folder())
+    panel.study.numbers["psa_ng_ml"].value, panel.study.numbers["age_years"].value = 7.2, 66
+    run(panel.job_bar)
+    return panel
+
+
 def run(job_bar, button=None):
     """Press the button, and wait for its job to succeed."""
     click(button or job_bar.start_button)
     wait_until(lambda: not job_bar.running, 600)
     assert not job_bar.error.text, job_bar.error.text
+    assert not pythonqt.slot_errors, pythonqt.slot_errors
 
 
 def save_panel(panel, path):
-    """The whole panel, as tall as it needs to be."""
+    """A panel or one of its forms, as tall as it needs to be."""
     widget = pythonqt.real(panel.widget)
-    for _ in range(3):  # wrapped labels settle over several turns of the event loop
+    for _ in range(10):  # nested layouts settle over several turns of the event loop
         pythonqt.application.processEvents()
         widget.window().resize(PANEL_WIDTH, widget.window().heightForWidth(PANEL_WIDTH))
     assert widget.window().width() == PANEL_WIDTH, f"the panel needs {widget.window().width()} pixels"
-    assert widget.window().grab().save(str(path))
+    assert widget.grab().save(str(path))
 
 
 def save_views(captions, path, columns=2):

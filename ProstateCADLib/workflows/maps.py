@@ -1,4 +1,4 @@
-"""The steps round the maps that lie above them in the layers: reading, outlining and aligning."""
+"""A study's maps, with the steps that come before them: reading, outlining and aligning."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,7 +8,7 @@ from typing import Any
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.maps.input_function import read_input_function
+from ProstateCADLib.maps.input_function import InputFunction, read_input_function
 from ProstateCADLib.maps.map_set import Map, MapSet
 from ProstateCADLib.maps.settings import GROUPS, MapSettings
 from ProstateCADLib.maps.study_maps import References, study_maps
@@ -17,22 +17,38 @@ from ProstateCADLib.registration.coil import correct_coil
 from ProstateCADLib.registration.motion import Motion, align_echoes, correct_dce_motion
 from ProstateCADLib.segmentation.zones import segment_zones
 from ProstateCADLib.study.masks import read_mask, read_zones
-from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.study.reader import assemble_study, read_study
 from ProstateCADLib.study.study import Study
 
 
 @dataclass(frozen=True)
 class MapsRequest:
-    study: Path
+    study: Path | Study
     overrides: Mapping[str, str] = field(default_factory=dict)
     settings: MapSettings = field(default_factory=MapSettings)
     only: tuple[str, ...] | None = None
-    zones: Path | None = None
+    """The groups to make, each of which must succeed."""
+    among: tuple[str, ...] = tuple(GROUPS)
+    """Without `only`, those of these that the study allows."""
+    zones: Path | sitk.Image | None = None
     muscle: Path | None = None
     benign: Path | None = None
     input_function: Path | None = None
     correct_motion: bool = True
     endorectal_coil: bool = False
+
+    @property
+    def groups(self) -> set[str]:
+        groups = set(self.only or self.among)
+        return groups | {"t1"} if "dce" in groups and not self.settings.t1_ms else groups
+
+    @property
+    def roles(self) -> set[str]:
+        return {"t2w", *(role for group in self.groups for role in GROUPS[group])}
+
+    def plasma(self) -> InputFunction | None:
+        """None stands for Parker's."""
+        return read_input_function(self.input_function, self.settings.haematocrit) if self.input_function else None
 
     @property
     def required(self) -> set[str]:
@@ -45,16 +61,16 @@ class MapsRequest:
             "dce": self.input_function or self.settings.baseline_phases,
             "muscle": self.muscle,
         }
-        return {group for group, sign in wanted.items() if sign}
+        return {group for group, sign in wanted.items() if sign and group in self.among}
 
 
 def make_maps(request: MapsRequest, progress: Progress = silent) -> MapSet:
-    settings, groups = request.settings, set(request.only or GROUPS)
-    if "dce" in groups and not settings.t1_ms:
-        groups.add("t1")
-    plasma = read_input_function(request.input_function, settings.haematocrit) if request.input_function else None
-    roles = {"t2w", *(role for group in groups for role in GROUPS[group])}
-    study = read_study(request.study, roles=roles, overrides=request.overrides, progress=portion(progress, 0, 0.2))
+    settings, groups, plasma = request.settings, request.groups, request.plasma()
+    if isinstance(request.study, Study):
+        study = assemble_study(request.study)
+    else:
+        reading = portion(progress, 0, 0.2)
+        study = read_study(request.study, roles=request.roles, overrides=request.overrides, progress=reading)
     with study.explaining_refusals():
         grid = _anatomical_grid(study)
     zones, warnings = _zones(study, request.zones, portion(progress, 0.2, 0.3))
@@ -83,19 +99,6 @@ def make_maps(request: MapsRequest, progress: Progress = silent) -> MapSet:
     return replace(found, maps={**found.maps, **coil_maps}, settings={**found.settings, "corrections": corrections})
 
 
-def summary(description: Mapping[str, Any]) -> str:
-    """maps.json for a person."""
-    lines = [f"{'Map':<18}{'Gland median':>13}  {'Unit':<14}Without a value"]
-    for name, entry in description["maps"].items():
-        if entry:
-            counts, where = (entry["gland"], "gland") if entry.get("gland", {}).get("voxels") else (entry, "image")
-            median = "" if counts.get("median") is None else f"{counts['median']:g}"
-            failed = counts["failed_voxels"] / counts["voxels"]
-            lines.append(f"{name:<18}{median:>13}  {entry['unit']:<14}{failed:4.0%} of the {where}")
-    lines += [f"Not made: {name}. {reason}" for name, reason in description["not_made"].items()]
-    return "\n".join(lines + [f"Warning: {warning}" for warning in description["warnings"]])
-
-
 def _anatomical_grid(study: Study) -> sitk.Image:
     """Where the user's masks are placed: on the T2W, or else on what there is."""
     dynamic, angles = study.dce.phases if study.dce else (), study.vfa.by_angle_deg if study.vfa else {}
@@ -113,10 +116,12 @@ def _anatomical_grid(study: Study) -> sitk.Image:
     raise InputError("The study holds no series that these maps are made from. `prostatecad inspect` lists its series.")
 
 
-def _zones(study: Study, path: Path | None, progress: Progress) -> tuple[sitk.Image | None, tuple[str, ...]]:
+def _zones(
+    study: Study, given: Path | sitk.Image | None, progress: Progress
+) -> tuple[sitk.Image | None, tuple[str, ...]]:
     """Most maps need no outline, so one that cannot be found is only a warning."""
-    if path:
-        return read_zones(path, _anatomical_grid(study)), ()
+    if given is not None:
+        return given if isinstance(given, sitk.Image) else read_zones(given, _anatomical_grid(study)), ()
     if study.t2w is None:
         return None, ()
     try:

@@ -1,0 +1,145 @@
+"""Quantitative maps: what to make them from, their values in a region, and the region's DCE curve."""
+
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from ProstateCADLib.evaluation.plots.canvas import COLOURS
+from ProstateCADLib.logic.jobs import Job
+from ProstateCADLib.logic.quantities import MAPS, has_files, maps_step, plot_curve
+from ProstateCADLib.logic.suggestions import SERIES_NODES
+from ProstateCADLib.maps.settings import MapSettings
+from ProstateCADPanels import widgets
+from ProstateCADPanels.image_panel import ImagePanel
+from ProstateCADPanels.map_list import MapList, figure
+from ProstateCADPanels.path_edit import as_path
+from ProstateCADPanels.plot import Plot, Series
+
+SERIES_KEYS = ("adc", "hbv", "dwi", "dce")
+SCAN_KEYS = ("t1_ms", "dce_repetition_time_ms", "dce_flip_angle_deg", "phase_interval_s", "baseline_phases")
+"""Settings that hold for one scan, and go with it."""
+_SETTINGS = ("b_value", "relaxivity_l_mmol_s", "haematocrit", "dose_mmol_kg", "extended_tofts", *SCAN_KEYS)
+
+
+class MapsForm:
+    def __init__(self, panel: ImagePanel) -> None:
+        self._panel, fields = panel, panel.fields
+        series = {
+            _("ADC:"): fields.node("adc", widgets.VOLUMES, _("The scanner's ADC map.")),
+            _("High b:"): fields.node("hbv", widgets.VOLUMES, _("The high b-value image.")),
+            _("DWI series:"): fields.node("dwi", SERIES_NODES, _("A sequence or MultiVolume of b-values.")),
+            _("DCE series:"): fields.node("dce", SERIES_NODES, _("A sequence or MultiVolume of phases.")),
+        }
+        self._series = widgets.form(series)
+        self._from_files = widgets.text_label(_("The series are read from the study that was analysed."))
+        groups = {
+            "diffusion": (_("Diffusion"), _("ADC, normalised ADC and a calculated high b-value image.")),
+            "dce": (_("DCE"), _("Tofts parameters and the shape of the curve; T1 if there are flip angles.")),
+            "t2": (_("T2"), _("Needs a multi-echo series in the study's files.")),
+            "muscle": (_("T2W / muscle"), _("The T2W over the signal of nearby muscle.")),
+            "n4": (_("N4"), _("The T2W without its bias field.")),
+        }
+        self._groups = tuple(groups)
+        checks = [fields.check(f"make_{name}", *texts, default=name != "n4") for name, texts in groups.items()]
+        self.advanced = widgets.section(_("Advanced"), *self._make_settings(), collapsed=True)
+        self._inputs = widgets.column(self._from_files, self._series, widgets.row(*checks), self.advanced)
+        self.job_bar = panel.add_job_bar(_("Make maps"), _("Those that the series allow."), self._start)
+
+        columns = {
+            _("Map"): _("As `prostatecad maps` names it."),
+            _("Median"): _("In the region."),
+            _("Unit"): "",
+            _("Fitted"): _("The share of the region's voxels that have a value."),
+        }
+        self.maps = MapList(panel, MAPS, columns)
+        self.plot, self.fit = Plot(_("Time (s)"), _("Concentration (mmol/L)"), 230), widgets.text_label()
+        plot = panel.guarded(lambda: plot_curve(self._region()))
+        self.plot_button = widgets.button(_("Open in the plot view"), _("In place of the 3D view."), plot)
+        self._curve = widgets.column(self.plot.widget, self.fit, self.plot_button)
+        self.widget = widgets.section(
+            _("Quantitative maps"), self._inputs, self.job_bar.widget, self.maps.widget, self._curve
+        )
+
+    def refresh(self) -> None:
+        panel, region = self._panel, self._region()
+        self._from_files.visible = from_files = has_files(panel.image)
+        self._series.visible, self._inputs.enabled = not from_files, not self.job_bar.running
+        self.job_bar.start_button.enabled = bool(panel.image) and any(
+            panel.fields[f"make_{name}"] for name in self._groups
+        )
+        record = MAPS.record if panel.lists(MAPS) else {"maps": {}, "curves": {}}
+        rows = {}
+        for name, entry in record["maps"].items():
+            figures = entry["regions"].get(region)
+            rows[name] = (
+                name,
+                figure(figures and figures["median"]),
+                entry["unit"],
+                f"{figures['share']:.0%}" if figures else "–",
+            )
+        self.maps.refresh(rows)
+        self._curve.visible = bool(curve := record["curves"].get(region))
+        if curve:
+            measured = Series(record["regions"][region], curve["times_s"], curve["mmol_l"], "dots")
+            self.plot.draw(
+                [measured, Series(_("Tofts fit"), curve["times_s"], curve["fitted_mmol_l"], colour=COLOURS[1])]
+            )
+            self.fit.text = _fit(curve["fit"])
+
+    def _region(self) -> str:
+        """Without regions the maps describe the gland that they found."""
+        outline = self._panel.fields["outline"]
+        return (
+            str(self._panel.fields["region"])
+            if outline and outline is MAPS.outline
+            else ""
+            if MAPS.outline
+            else "gland"
+        )
+
+    def _make_settings(self) -> list[Any]:
+        fields, usual = self._panel.fields, MapSettings()
+
+        def number(key: str, tooltip: str, least: float, most: float, **style: Any) -> Any:
+            return fields.number(key, tooltip, least, most, getattr(usual, key), **style)
+
+        stated, instead = {"unset": _("from the headers"), "decimals": 1}, _("In place of what the series states.")
+        rows = {
+            _("High b-value:"): number("b_value", _("The b-value to calculate."), 0, 5000, unit="s/mm²"),
+            _("Input function:"): fields.path(
+                "aif", _("A table of time_s, and plasma or blood."), _("Parker's"), folder=False, files="* (*)"
+            ),
+            _("T1:"): number("t1_ms", _("For the whole gland."), 99, 5000, unit="ms", unset=_("mapped, or typical")),
+            _("Relaxivity:"): number(
+                "relaxivity_l_mmol_s", _("Of the contrast agent."), 1, 30, decimals=1, unit="L/mmol/s"
+            ),
+            _("Haematocrit:"): number("haematocrit", _("As a fraction."), 0, 0.8, decimals=2),
+            _("Dose:"): number("dose_mmol_kg", _("It scales Parker's curve."), 0.005, 1, decimals=3, unit="mmol/kg"),
+            _("DCE repetition time:"): number("dce_repetition_time_ms", instead, 0.4, 1000, unit="ms", **stated),
+            _("DCE flip angle:"): number("dce_flip_angle_deg", instead, 0.9, 90, unit="°", **stated),
+            _("Phase interval:"): number("phase_interval_s", instead, 0, 300, unit="s", **stated),
+            _("Baseline phases:"): number("baseline_phases", _("Before the bolus."), 0, 200, unset=_("found")),
+        }
+        return [
+            widgets.form(rows),
+            fields.check("extended_tofts", _("Extended Tofts model"), _("With the plasma term vp."), default=True),
+            fields.check("correct_motion", _("Correct motion"), _("Between DCE phases, and echoes."), default=True),
+            fields.check("endorectal_coil", _("Endorectal coil"), _("Divide the coil's profile out of the T2W.")),
+        ]
+
+    def _start(self) -> Job[Any]:
+        panel, fields = self._panel, self._panel.fields
+        loaded = () if has_files(panel.image) else SERIES_KEYS
+        options = {key: fields[key] for key in (*loaded, *_SETTINGS, "correct_motion", "endorectal_coil")}
+        options["baseline_phases"] = options["baseline_phases"] and int(options["baseline_phases"])
+        groups = tuple(name for name in self._groups if fields[f"make_{name}"])
+        return maps_step(
+            panel.image, outline=fields["outline"], among=groups, input_function=as_path(fields["aif"]), **options
+        ).start()
+
+
+def _fit(fit: dict[str, float]) -> str:
+    titles = {"ktrans": "Ktrans {} /min", "kep": "kep {} /min", "ve": "ve {}", "vp": "vp {}"}
+    figures = ", ".join(titles[name].format(figure(value)) for name, value in fit.items())
+    text = _("{figures}") if fit else _("The Tofts model does not describe this curve.")
+    return str(text.format(figures=figures))

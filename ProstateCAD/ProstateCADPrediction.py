@@ -1,0 +1,89 @@
+"""The Prediction module. Slicer loads this file at start-up, so it imports little."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ProstateCADPanels.module import PanelWidget, SelfTest, StepLogic, describe, equip
+from slicer.i18n import tr as _
+from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+if TYPE_CHECKING:
+    from ProstateCADLib.logic.results import Results
+    from ProstateCADLib.logic.steps import Step
+    from ProstateCADLib.models.card import Card
+
+
+class ProstateCADPrediction(ScriptedLoadableModule):
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        help_html = _(
+            "<p>Scores each voxel for significant cancer with a shipped model or your own, and shows the scores in "
+            "green, yellow and red, with attention boxes and the gland and lesions in 3D.</p>"
+            "<p>The <b>threshold</b> changes what is drawn, never the result. The <b>risk calculator</b> takes your "
+            "own PI-RADS category. <b>Train a model</b> learns from your labelled cases.</p>"
+        )
+        describe(self, _("ProstateCAD Prediction"), help_html)
+
+
+class ProstateCADPredictionWidget(PanelWidget):
+    def make_panel(self) -> Any:
+        from ProstateCADPanels.prediction_panel import PredictionPanel
+
+        return PredictionPanel()
+
+
+class ProstateCADPredictionLogic(StepLogic):
+    """results = logic.predict(getNode("t2"), adc=getNode("adc"), hbv=getNode("b1400"), model="two-stage")."""
+
+    @StepLogic.long_call
+    def predict(self, t2w: Any, **options: Any) -> Step[Results]:
+        """`options`: the nodes `adc`, `hbv`, `dwi` and `zones`, and the name or path of a `model`."""
+        from ProstateCADLib.logic.prediction import prediction_step
+
+        return prediction_step(t2w, **options)
+
+    def set_threshold(self, score: float | None) -> None:
+        """Hide lower scores and their lesions in the views. None is the default."""
+        from ProstateCADLib.logic.views import set_threshold
+
+        set_threshold(score)
+
+    def card(self, model: Path | str = "default") -> Card:
+        from ProstateCADLib.logic.model_cards import card_of
+
+        return card_of(model)
+
+    @StepLogic.long_call
+    def train(self, cohort: Path | str, output: Path | str, method: str = "voxel", **options: Any) -> Step[Path]:
+        """Gives the model's folder. `options` are those of `train_detector` or `train_calculator`."""
+        from ProstateCADLib.logic.prediction import extras_for, training_step
+
+        for extra in extras_for(method, tuple(options.get("members", ()))):
+            equip(extra)
+        return training_step(cohort, output, method, **options)
+
+    def measured_values(self, lesion: int | None = None) -> dict[str, float | str]:
+        """The calculator's inputs that the scene's result gives, for a lesion counted from 1."""
+        from ProstateCADLib.logic.prediction import measured_values
+
+        return measured_values(lesion)
+
+    @StepLogic.long_call
+    def risk(self, values: Mapping[str, Any], model: Path | str | None = None) -> Step[dict[str, Any]]:
+        """What `prostatecad risk --json` prints, with its `text`."""
+        from ProstateCADLib.logic.prediction import risk_step
+
+        return risk_step(values, model)
+
+
+class ProstateCADPredictionTest(SelfTest):
+    def test_the_lesion_of_the_phantom_is_marked_and_a_higher_category_raises_the_risk(self) -> None:
+        (t2w, dwi), logic = self.load_phantom(), ProstateCADPredictionLogic()
+        results = logic.predict(t2w, dwi=dwi, wait=False).result()
+        self.assertTrue(results.summary.lesions[0].sector.startswith("left"))
+        self.assertTrue(results.boxes[1].GetDisplayVisibility())
+        low, high = (logic.risk(logic.measured_values(1) | {"pirads": category})["score"] for category in (2, 5))
+        self.assertLess(low, high)

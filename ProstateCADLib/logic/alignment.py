@@ -1,0 +1,183 @@
+"""The Registration module's work. The user's volumes stay where they are until the result is accepted."""
+
+import functools
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+
+from ProstateCADLib.errors import InputError, ProstateCADError
+from ProstateCADLib.logic import appearance, layout, nodes, views
+from ProstateCADLib.logic.conversion import read_frames, read_volume, write_volume
+from ProstateCADLib.logic.inputs import study_item
+from ProstateCADLib.logic.products import Basis, Product
+from ProstateCADLib.logic.regions import read_region
+from ProstateCADLib.logic.state import state_node
+from ProstateCADLib.logic.steps import Step
+from ProstateCADLib.logic.tasks.alignment import align
+from ProstateCADLib.registration.methods import DEFAULT, method_named
+
+ALIGNMENT = Product("alignment")
+PREVIEWS = {"Red": "after", "Green": "before"}
+_AMBER = [(0, 0, 0), (0.8, 0.35, 0), (1, 0.85, 0.4)]
+
+Volume = slicer.vtkMRMLScalarVolumeNode
+
+
+@dataclass(frozen=True)
+class Alignment:
+    transform: slicer.vtkMRMLTransformNode
+    """From the moving volume's own coordinates to the world: it includes the transform that the volume was under."""
+    movement_mm: float
+    warning: str | None
+    moving_name: str
+    is_accepted: bool
+
+    @classmethod
+    def in_scene(cls) -> "Alignment | None":
+        record, transform = ALIGNMENT.record, nodes.find("alignment.transform")
+        names = ("movement_mm", "warning", "moving_name", "is_accepted")
+        return cls(transform, *(record[name] for name in names)) if record and transform else None
+
+
+def alignment_step(
+    fixed: Volume,
+    moving: Volume,
+    *,
+    region: slicer.vtkMRMLNode | None = None,
+    method: str = DEFAULT,
+    followers: Sequence[Volume] = (),
+    prior: bool = False,
+    prior_region: slicer.vtkMRMLNode | None = None,
+) -> Step[Alignment]:
+    """`followers` were acquired with `moving`, and move with it. With `prior`, it is of another visit."""
+    is_prior = prior or prior_region is not None
+    method_named(method)
+    _check_choice(fixed, moving, followers, is_prior)
+    images = [(read_volume(node), node.GetName()) for node in (fixed, moving)]
+    masks = [
+        (read_region(node, image), node.GetName()) if node else None
+        for node, (image, _) in zip((region, prior_region), images, strict=True)
+    ]
+    basis, own_image, from_world = Basis.of(fixed), read_frames(moving, None)[0], vtk.vtkGeneralTransform()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(
+        None, moving.GetParentTransformNode(), live := vtk.vtkGeneralTransform()
+    )
+    slicer.vtkMRMLTransformNode.DeepCopyTransform(from_world, live)
+
+    def deliver(found: tuple[bytes, dict[str, Any]]) -> Alignment:
+        name = moving.GetName()
+        with ALIGNMENT.making(basis, moving_name=name, is_accepted=False, **found[1]) as maker:
+            transform = maker.node("transform", "vtkMRMLTransformNode", "")
+            transform.SetName(f"{name} to {fixed.GetName()}")
+            _write_transform(transform, found[0], from_world)
+            colours = maker.node("colours", "vtkMRMLColorTableNode", "overlay colours")
+            appearance.set_colours(colours, appearance.ramp(_AMBER))
+            for role, image in {"before": images[1][0], "after": own_image}.items():
+                write_volume(preview := maker.node(role, "vtkMRMLScalarVolumeNode", ""), image)
+                preview.SetName(f"{name} ({role})")
+                preview.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
+                appearance.set_window(
+                    preview, *np.nanpercentile(slicer.util.arrayFromVolume(preview)[:, ::4, ::4], [1, 99])
+                )
+            preview.SetAndObserveTransformNodeID(transform.GetID())
+        for role in nodes.find_all("alignment."):
+            nodes.refer(f"alignment.{role}", None)
+        for role, node in {"transform": transform, "region": region}.items():
+            nodes.refer(f"alignment.{role}", node)
+        for number, node in enumerate((moving, *followers)):
+            nodes.refer(f"alignment.moving{number}", node)
+        show()
+        return _required()
+
+    task = functools.partial(align, images, masks, is_prior=is_prior, method=method)
+    return Step("alignment", task, deliver, needs=(fixed, moving, *followers))
+
+
+def show() -> None:
+    """The moving image in amber over the fixed one: after in the red view, before in the green; alone in the yellow."""
+    fixed, previews = ALIGNMENT.image, ALIGNMENT.nodes
+    place = layout.extent_of(nodes.find("alignment.region") or fixed)
+    layout.show_volumes(
+        ALIGNMENT.record["case"], {"Red": fixed, "Green": fixed, "Yellow": previews.get("after")}, *place
+    )
+    views.guard_against_other_patients()
+    set_opacity(0.5)
+
+
+def set_opacity(opacity: float) -> None:
+    for view, role in PREVIEWS.items():
+        layout.set_overlay(view, ALIGNMENT.nodes.get(role), opacity)
+
+
+def accept() -> slicer.vtkMRMLTransformNode:
+    """Put the moving volume and its followers under the transform, which from now on is the user's."""
+    found, moving = _required(), nodes.find_all("alignment.moving")
+    if "0" not in moving:
+        raise InputError(f"{found.moving_name} has been deleted, so there is nothing to move.")
+    with slicer.util.NodeModify(state_node()):
+        for number, node in ({} if found.is_accepted else moving).items():
+            nodes.refer(f"alignment.earlier{number}", node.GetParentTransformNode())
+            node.SetAndObserveTransformNodeID(found.transform.GetID())
+        ALIGNMENT.release("transform")
+        ALIGNMENT.note(is_accepted=True)
+    return found.transform
+
+
+def undo() -> None:
+    """Discard the last result. If it was accepted, its volumes go back under their earlier transforms."""
+    found = _required()
+    with slicer.util.NodeModify(state_node()):
+        for number, node in nodes.find_all("alignment.moving").items():
+            if node.GetParentTransformNode() is found.transform:
+                earlier = nodes.find(f"alignment.earlier{number}")
+                node.SetAndObserveTransformNodeID(earlier.GetID() if earlier else None)
+        ALIGNMENT.remove()
+        users = slicer.util.getNodesByClass("vtkMRMLTransformableNode")
+        if not any(node.GetParentTransformNode() is found.transform for node in users):
+            nodes.remove(found.transform)
+
+
+def _required() -> Alignment:
+    if found := Alignment.in_scene():
+        return found
+    raise InputError("The scene holds no registration. Register two volumes first.")
+
+
+def _check_choice(fixed: Volume, moving: Volume, followers: Sequence[Volume], is_prior: bool) -> None:
+    if fixed in (moving, *followers):
+        raise InputError(f"{fixed.GetName()} is chosen as both fixed and moving. Choose different volumes.")
+    if any(node in ALIGNMENT.nodes.values() for node in (fixed, moving, *followers)):
+        raise InputError("The before and after volumes are only a preview. Choose the volume that they show.")
+    if not is_prior and 0 != study_item(fixed) != study_item(moving) != 0:
+        raise InputError(f"{moving.GetName()} belongs to another study. If that is this patient's, mark it as a prior.")
+    for node in followers:
+        if node.GetTransformNodeID() != moving.GetTransformNodeID():
+            raise InputError(f"{node.GetName()} is under another transform than {moving.GetName()}. Register it alone.")
+
+
+def _write_transform(node: slicer.vtkMRMLTransformNode, h5: bytes, then: vtk.vtkGeneralTransform) -> None:
+    """Slicer's own reader turns ITK's LPS into RAS, for B-splines too."""
+    read, storage, whole = (
+        slicer.vtkMRMLTransformNode(),
+        slicer.vtkMRMLTransformStorageNode(),
+        vtk.vtkGeneralTransform(),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "transform.h5")).write_bytes(h5)
+        storage.SetFileName(str(path))
+        if not storage.ReadData(read):
+            raise ProstateCADError("Slicer could not read the transform that was found.")
+    whole.PostMultiply()
+    whole.Concatenate(read.GetTransformFromParent())
+    whole.Concatenate(then)
+    if node.IsGeneralTransformLinear(whole, linear := vtk.vtkTransform()):
+        node.SetAndObserveTransformFromParent(None)
+        node.SetMatrixTransformFromParent(linear.GetMatrix())
+    else:
+        node.SetAndObserveTransformFromParent(whole)

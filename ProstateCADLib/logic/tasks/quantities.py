@@ -1,0 +1,87 @@
+"""The quantitative maps of a study, and what they say of each region."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import SimpleITK as sitk
+
+from ProstateCADLib.grids import Array, to_array
+from ProstateCADLib.logic.masks import paint
+from ProstateCADLib.logic.tasks.sources import Origin
+from ProstateCADLib.progress import Progress, portion
+from ProstateCADLib.study.study import Study
+
+if TYPE_CHECKING:
+    from ProstateCADLib.maps.input_function import InputFunction
+    from ProstateCADLib.maps.map_set import Map, MapSet
+
+
+def quantify(
+    source: Origin | Study, regions: Mapping[str, sitk.Image], progress: Progress, **options: Any
+) -> tuple[dict[str, sitk.Image], dict[str, Any]]:
+    """`options` are those of `MapsRequest`, and `regions` masks by segment ID. Gives the images, and a record."""
+    from ProstateCADLib.features.ellmann import MAP_FIELDS, lesion_measurements
+    from ProstateCADLib.workflows.maps import MapsRequest, make_maps
+
+    request = MapsRequest(Study(), **options)
+    study = source.read(request.roles, portion(progress, 0, 0.2)) if isinstance(source, Origin) else source
+    request = replace(request, study=study, settings=replace(request.settings, keep_concentration=True))
+    found = make_maps(request, portion(progress, 0.2, 0.9))
+    progress(0.9, "Measuring the regions")
+    maps = {name: one for name, one in found.maps.items() if one.unit and name != "concentration"}
+    if not regions and found.gland is not None:
+        regions = {"gland": found.gland}
+    record: dict[str, Any] = {
+        "maps": {name: _describe(one, found.gland, regions) for name, one in maps.items()},
+        "curves": _curves(found, request.plasma(), regions) if "concentration" in found.maps else {},
+        "lesions": {},
+        "warnings": [*(f"Not made: {name}. {why}" for name, why in found.not_made.items()), *found.warnings],
+    }
+    ellmann = {name: one.image for name, one in maps.items() if name in MAP_FIELDS}
+    for name, mask in regions.items():
+        if name.startswith("lesion"):
+            record["lesions"][name] = asdict(lesion_measurements(mask, mask, ellmann)[0])
+    return {name: one.image for name, one in maps.items()}, record
+
+
+def _within(mask: sitk.Image, grid: sitk.Image) -> Array:
+    return np.asarray(to_array(paint([(1, mask)], grid)) > 0)
+
+
+def _describe(one: "Map", gland: sitk.Image | None, regions: Mapping[str, sitk.Image]) -> dict[str, Any]:
+    values = to_array(one.image)
+    known = values > 0 if one.zero_is_missing else np.isfinite(values)
+    shown = values[known & _within(gland, one.image)] if gland is not None else values[known]
+    low, high = np.percentile(shown, [1, 99.8]).tolist() if shown.size else (0, 1)
+    figures = {}
+    for name, mask in regions.items():
+        inside = _within(mask, one.image)
+        if (valid := values[inside & known]).size:
+            figures[name] = {"median": float(np.median(valid)), "share": valid.size / int(inside.sum())}
+    return {"unit": one.unit, "window": (min(low, 0), max(high, low + 1e-6)), "regions": figures}
+
+
+def _curves(found: "MapSet", given: "InputFunction | None", regions: Mapping[str, sitk.Image]) -> dict[str, Any]:
+    """Each region's mean concentration, and the Tofts model fitted to it."""
+    from ProstateCADLib.maps.input_function import parker
+    from ProstateCADLib.maps.tofts import fit_tofts, modelled_curves
+
+    used, grid = found.settings["dce"], found.maps["ktrans"].image
+    times_s, series = np.array(used["times_s"]), sitk.GetArrayViewFromImage(found.maps["concentration"].image)
+    plasma = (given or parker(used["haematocrit"], used["dose_mmol_kg"])).delayed(used["input_delay_s"])
+    extended, converted, curves = "vp" in found.maps, np.isfinite(series[0]), {}
+    for name, mask in regions.items():
+        if (inside := _within(mask, grid) & converted).any():
+            mean = series[:, inside].mean(axis=1, dtype=float)[None]
+            fit = fit_tofts(mean, times_s, plasma, extended=extended)
+            figures = {"ktrans": fit.ktrans_per_min, "kep": fit.kep_per_min, "ve": fit.ve, "vp": fit.vp}
+            figures = {key: value for key, value in figures.items() if key in found.maps and np.isfinite(value[0])}
+            curves[name] = {
+                "times_s": times_s.tolist(),
+                "mmol_l": mean[0].round(5).tolist(),
+                "fitted_mmol_l": modelled_curves(mean, times_s, plasma, extended=extended)[0].round(5).tolist(),
+                "fit": {key: float(value[0]) for key, value in figures.items()},
+            }
+    return curves
