@@ -33,7 +33,7 @@ def import_grades(review: Review, path: Path | str, case: str = "") -> Review:
     grades: dict[int, int] = {}
     for row, cell in enumerate(table.text("lesion")):
         number = parse_number(re.sub(r"(?i)^(lesion|target|l)\s*", "", cell))
-        if number is None or number not in (finding.number for finding in review.findings):
+        if number is None or number not in [finding.number for finding in review.findings]:
             raise table.error(row, "lesion", "is not the number of a lesion in this review. Correct or remove the row.")
         groups = {group for group in found[row] if group is not None}
         if len(groups) > 1:

@@ -98,7 +98,7 @@ def _edited(review: Review, **entries: Any) -> Review:
     changed = _with(review, entries)
     if changed == review:
         return review
-    index = changed.chosen_index if changed.chosen_index in (finding.number for finding in changed.accepted) else None
+    index = changed.chosen_index if changed.chosen_index in [finding.number for finding in changed.accepted] else None
     return replace(changed, chosen_index=index, confirmed_by="", confirmed_at="")
 
 

@@ -8,12 +8,14 @@ from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import resample, resample_known, resample_labels
 from ProstateCADLib.progress import Progress, silent
-from ProstateCADLib.registration.prior import register_prior
 from ProstateCADLib.review.images import Images
 from ProstateCADLib.review.model import Finding, Prior, PriorLesion, Review
 from ProstateCADLib.review.outline import Grid, Outline
 from ProstateCADLib.review.shapes import pair_up
 from ProstateCADLib.review.start import fingerprint, relocated, start_review, take_up
+from ProstateCADLib.study.source import DicomSource
+
+_COMPARED = ("PatientID", "PatientName", "PatientBirthDate", "StudyDate")
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,30 @@ def changes(review: Review) -> tuple[Change, ...]:
     return (*present, *(Change(lesion, None) for place, lesion in enumerate(before) if place not in pairs.values()))
 
 
+def check_headers(current: DicomSource | None, prior: DicomSource | None) -> None:
+    """Refuse another patient's study, or a later one, where both are DICOM. The messages quote nothing of them."""
+    if current is None or prior is None:
+        return
+    now, then = (
+        {key: str(identity.get(key) or "").strip("^ ").casefold() for key in _COMPARED}
+        for identity in (current.identity, prior.identity)
+    )
+    stated = {key for key in _COMPARED if now[key] and then[key]}
+    equal = {key for key in stated if now[key] == then[key]}
+    remedy = "Choose this patient's earlier study, or turn off the check of the headers."
+    # Another hospital gives the same patient another ID.
+    if "PatientID" in stated - equal and not {"PatientName", "PatientBirthDate"} <= equal:
+        raise InputError(f"The prior study has another patient ID. {remedy}")
+    if "StudyDate" in stated and then["StudyDate"] > now["StudyDate"]:
+        raise InputError(f"The prior study is dated after this one. {remedy}")
+
+
 def carry_prior(
     images: Images, prior: Analysis, prior_review: Review | None = None, progress: Progress = silent
 ) -> tuple[Prior, Images]:
     """The prior study's lesions and images on the current T2W. Without a review, the lesions are the model's."""
+    from ProstateCADLib.registration.prior import register_prior  # the panel needs only `changes`
+
     earlier = start_review(prior)
     if earlier.images == fingerprint(images.t2w):
         raise InputError("The prior study is the study under review. Choose the patient's earlier study.")

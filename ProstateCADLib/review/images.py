@@ -10,7 +10,6 @@ from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import bounding_box, image_like, resample, resample_known, resample_labels, to_array
 from ProstateCADLib.prediction.findings import Lesion
-from ProstateCADLib.prediction.lesions import LesionRuler
 from ProstateCADLib.review.outline import Grid, Outline
 from ProstateCADLib.study.study import Study, required_t2w
 
@@ -42,6 +41,8 @@ class Images:
 
     def measure(self, outline: Outline) -> Lesion:
         """Without zones there is no sector, zone or capsule."""
+        from ProstateCADLib.prediction.lesions import LesionRuler  # slow to import, and opening a panel must not be
+
         if not outline:
             raise InputError("The lesion's outline is empty, or lies outside the T2W. Draw it again.")
         grid = Grid.of(self.t2w)

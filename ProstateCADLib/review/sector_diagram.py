@@ -15,6 +15,8 @@ Point = tuple[float, float]
 Polygon = tuple[Point, ...]
 Stroke = tuple[tuple[str, float, float], ...]
 """A smooth line through points. Those with a name are the corners of sectors."""
+Parts = dict[str, tuple[str, ...]]
+"""The corners of each, in order."""
 
 WIDTH, HEIGHT = 6.6, 3.2
 RIGHT_VESICLE, LEFT_VESICLE, SPHINCTER = "right seminal vesicle", "left seminal vesicle", "sphincter"
@@ -38,14 +40,14 @@ _BASAL_TRANSITION: Stroke = (
 _CENTRAL: Stroke = (
     *(("heel", 0.54, -0.22), ("", 0.52, -0.4), ("duct", 0.34, -0.56), ("", 0.15, -0.59), ("floor", 0, -0.57)),
 )
-_ANTERIOR = {
+_ANTERIOR: Parts = {
     "AS": ("front", "horn", "tip", "stroma"),
     "TZa": ("stroma", "tip", "flank", "urethra"),
     "TZp": ("urethra", "flank", "heel", "notch"),
     "PZa": ("horn", "side", "flank", "tip"),
 }
-_POSTERIOR = {"PZpl": ("flank", "side", "medial", "heel"), "PZpm": ("heel", "medial", "back", "notch")}
-_BASAL_POSTERIOR = {
+_POSTERIOR: Parts = {"PZpl": ("flank", "side", "medial", "heel"), "PZpm": ("heel", "medial", "back", "notch")}
+_BASAL_POSTERIOR: Parts = {
     "CZ": ("notch", "heel", "duct", "floor"),
     "PZpl": ("flank", "side", "medial", "duct", "heel"),
     "PZpm": ("duct", "medial", "back", "floor"),
@@ -67,7 +69,7 @@ def _smooth(points: Array) -> Array:
     return np.vstack([*spans, points[-2]])
 
 
-def _half(parts: dict[str, tuple[str, ...]], strokes: tuple[Stroke, ...]) -> Iterator[tuple[str, Array]]:
+def _half(parts: Parts, strokes: tuple[Stroke, ...]) -> Iterator[tuple[str, Array]]:
     """Neighbours take their border from one stroke, so they meet exactly. Other borders are straight."""
     corners, borders = {"urethra": np.array([0, -0.02])}, {}
     for stroke in strokes:

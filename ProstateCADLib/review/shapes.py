@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.detection.matching import MIN_IOU
 from ProstateCADLib.prediction.findings import Box, Vector
 from ProstateCADLib.review.outline import Grid, Outline
 
@@ -55,6 +54,8 @@ def fitted(outline: Outline, centre_lps_mm: ArrayLike, size_mm: ArrayLike, grid:
 
 def affinity(mark: Outline, lesion: Outline, grid: Grid, near_mm: float = NEAR_MM) -> float:
     """Zero unless they overlap as PI-CAI asks, or the mark's centre is near the lesion; then higher if more alike."""
+    from ProstateCADLib.evaluation.detection.matching import MIN_IOU  # slow to import
+
     shared = len(np.intersect1d(mark.flat(), lesion.flat(), assume_unique=True))
     overlap = shared / (len(mark) + len(lesion) - shared)
     offsets_mm = (lesion.indices(grid) - mark.indices(grid).mean(axis=0)) * grid.spacing_mm[::-1]

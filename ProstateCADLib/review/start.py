@@ -48,14 +48,13 @@ def take_up(review: Review, marks: dict[int, Mark]) -> Review:
     ones that the reader never touched.
     """
     known = {finding.original.outline for finding in review.findings if finding.original}
-    current = {mark.outline for mark in marks.values()}
-    kept = [
-        finding
-        for finding in review.findings
-        if not finding.original
-        or finding.original.outline in current
-        or finding != _pending(finding.number, finding.original, review.grid)
-    ]
+    current, kept = {mark.outline: mark for mark in marks.values()}, []
+    for finding in review.findings:
+        same = current.get(finding.original.outline) if finding.original else None
+        if not finding.original or finding != _pending(finding.number, finding.original, review.grid):
+            kept.append(_joined(finding, same) if same else finding)
+        elif same:
+            kept.append(_pending(finding.number, same, review.grid))
     new = {number: mark for number, mark in marks.items() if mark.outline not in known}
     # A rejection holds for the very outline that was rejected, and for no other.
     hosts = [
@@ -65,8 +64,7 @@ def take_up(review: Review, marks: dict[int, Mark]) -> Review:
     ]
     numbers, outlines = list(new), [mark.outline for mark in new.values()]
     for i, j in pair_up([kept[place].outline for place in hosts], outlines, review.grid, near_mm=1).items():
-        host, mark = kept[hosts[i]], new.pop(numbers[j])
-        kept[hosts[i]] = replace(host, original=mark, lesion=replace(host.lesion, score=mark.lesion.score))
+        kept[hosts[i]] = _joined(kept[hosts[i]], new.pop(numbers[j]))
     for number, mark in new.items():
         taken = any(finding.number == number for finding in kept)
         kept.append(_pending(next_number(tuple(kept)) if taken else number, mark, review.grid))
@@ -90,6 +88,10 @@ def relocated(review: Review, t2w: sitk.Image) -> Review:
         key = key and replace(key, position_lps_mm=vector(new.positions(old.indices(key.position_lps_mm))))
         findings.append(replace(moved(finding), original=finding.original and moved(finding.original), key_image=key))
     return replace(review, grid=new, findings=tuple(findings))
+
+
+def _joined(finding: Finding, mark: Mark) -> Finding:
+    return replace(finding, original=mark, lesion=replace(finding.lesion, score=mark.lesion.score))
 
 
 def _pending(number: int, mark: Mark, grid: Grid) -> Finding:

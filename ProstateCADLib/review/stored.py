@@ -29,10 +29,11 @@ def write_review(review: Review, path: Path | str, *, overwrite: bool = False) -
 
 def sound(review: Review, name: str) -> Review:
     """Refuse outlines that do not fit the grid, and lesions that share a number."""
-    marks = (*review.findings, *(finding.original for finding in review.findings if finding.original))
+    outlines = [finding.outline for finding in review.findings]
+    outlines += [finding.original.outline for finding in review.findings if finding.original]
+    outlines += [lesion.outline for lesion in review.prior.lesions] if review.prior else []
     voxels, numbers = math.prod(review.grid.size), [finding.number for finding in review.findings]
-    for mark in (*marks, *(review.prior.lesions if review.prior else ())):
-        starts, lengths = mark.outline.starts, mark.outline.lengths
+    for starts, lengths in ((outline.starts, outline.lengths) for outline in outlines):
         fits = len(starts) == len(lengths) > 0 and all(
             0 <= start < start + length <= end
             for start, length, end in zip(starts, lengths, (*starts[1:], voxels), strict=False)

@@ -1,7 +1,9 @@
 """What follows a reading: the comparison with a prior study, biopsy grades and training data."""
 
 import gzip
+from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from ProstateCADLib.grids import resample, to_array
 from ProstateCADLib.maps.diffusion import diffusion_maps
 from ProstateCADLib.review import edits, shapes
 from ProstateCADLib.review.biopsies import import_grades
-from ProstateCADLib.review.follow_up import carry_prior, changes
+from ProstateCADLib.review.follow_up import carry_prior, changes, check_headers
 from ProstateCADLib.review.images import Images
 from ProstateCADLib.review.start import blank_review, start_review
 from ProstateCADLib.review.training_case import add_to_cohort
@@ -58,6 +60,22 @@ def test_lesions_are_matched_across_visits_in_which_the_patient_lay_differently(
 def test_a_study_is_not_its_own_prior():
     with pytest.raises(InputError, match="is the study under review"):
         carry_prior(IMAGES, ANALYSIS)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ({"StudyDate": "20190101"}, None),
+        ({"PatientID": "elsewhere-7", "PatientName": "DOE^JOHN^^"}, None),
+        ({"PatientID": ""}, None),
+        ({"PatientID": "8", "PatientBirthDate": "19510203"}, "another patient ID"),
+        ({"StudyDate": "20210101"}, "dated after"),
+    ],
+)
+def test_a_prior_study_must_be_the_same_patient_s_and_earlier(header, message):
+    own = {"PatientID": "7", "PatientName": "Doe^John", "PatientBirthDate": "19500101", "StudyDate": "20200101"}
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        check_headers(SimpleNamespace(identity=own), SimpleNamespace(identity=own | header))
 
 
 def grades(tmp_path, text, case=""):

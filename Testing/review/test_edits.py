@@ -129,6 +129,8 @@ def test_a_new_analysis_keeps_the_reader_s_work():
     review = edits.add(edits.score(REVIEW, 1, dwi=4), shapes.ball(at(15, 45, 9), 9, GRID), IMAGES)
     review = edits.change(review, 2, decision="rejected")
     assert take_up(review, {finding.number: finding.original for finding in REVIEW.findings}) == review
+    rescored = take_up(review, {f.number: f.original for f in start_review(patient(1, (0.5, 0.4, 0.3))).findings})
+    assert [(f.lesion.score, f.decision) for f in rescored.findings[:2]] == [(0.5, "accepted"), (0.4, "rejected")]
     places = {1: at(15, 45, 9), 2: lesion_centre(ANALYSIS, 1), 3: lesion_centre(ANALYSIS, 2), 4: at(50, 15, 2)}
     marks = {n: Mark(ANALYSIS.summary.lesions[0], shapes.ball(place, 7, GRID)) for n, place in places.items()}
     again = take_up(review, marks)

@@ -3,8 +3,6 @@
 import time
 from dataclasses import replace
 
-from filelock import FileLock, Timeout
-
 from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.review import edits
@@ -21,6 +19,8 @@ class Reading:
     """The reader's next case, or the one that was interrupted. Close it, or use it in a `with`."""
 
     def __init__(self, study: StudyFolder, reader: str) -> None:
+        from filelock import FileLock, Timeout  # Slicer's panel opens before this package is installed
+
         self.study, self.reader = study, reader
         # The system frees this lock when the process ends, so a crash leaves nothing to clear up.
         self._lock = FileLock(study.reads_of(reader) / ".lock", timeout=0)
@@ -72,6 +72,10 @@ class Reading:
     def model_is_next(self) -> bool:
         return self.entry.mode == "second-reader" and self.read.before_model is None
 
+    @property
+    def unsaved_seconds(self) -> float:
+        return time.monotonic() - self._saved_at
+
     def save(self, review: Review | None = None) -> None:
         """Without a review, only the time is brought up to date."""
         review = review or self.read.review
@@ -106,7 +110,7 @@ class Reading:
                 self._lock.release()
 
     def _seconds(self) -> float:
-        return self.read.seconds + time.monotonic() - self._saved_at
+        return self.read.seconds + self.unsaved_seconds
 
     def _write(self, read: Read) -> None:
         if not self.is_open:

@@ -1,0 +1,100 @@
+"""The findings, the reader's beside the model's, and what acts on the list as a whole."""
+
+from slicer.i18n import tr as _
+
+from ProstateCADLib.logic import views
+from ProstateCADLib.logic.review.opening import Opened
+from ProstateCADLib.logic.review.session import Session
+from ProstateCADLib.logic.review.tools import Ruler
+from ProstateCADLib.review.model import Finding, Review
+from ProstateCADPanels import tables, widgets
+from ProstateCADPanels.panel import Panel
+from ProstateCADPanels.review.controls import Act, check, figure, toggle
+from ProstateCADPanels.view_controls import OverlaySwitches, SeriesButtons
+
+
+class FindingsList:
+    def __init__(self, panel: Panel, act: Act) -> None:
+        columns = {
+            _("No."): _("The index lesion is in bold."),
+            _("Decision"): _("Yours."),
+            _("Sector"): _("The PI-RADS v2.1 sector."),
+            _("mm"): _("The longest diameter within one slice."),
+            _("ADC"): _("The mean ADC, in 1e-6 mm²/s."),
+            _("PI-RADS"): _("The category that follows from your scores."),
+            _("Model"): _("The model's score, from 0 to 1. It is not a PI-RADS category."),
+        }
+        self.table = tables.table(columns, _("Click a finding to go to it."), stretch=2)
+        self.table.connect("cellClicked(int,int)", act(self._go_to_row))
+        self.table.connect("itemSelectionChanged()", self._on_selection)
+        self._follow_keys, self._is_filling = act(self._go_to_row), False
+        self.empty = widgets.text_label()
+        self.previous = widgets.button(_("Previous"), _("Go to the previous finding (P)."), act(lambda s: s.step(-1)))
+        self.next = widgets.button(_("Next"), _("Go to the next finding (N)."), act(Session.step))
+        self.add = toggle(_("Add"), _("Add a lesion: click both ends of it in a view (L)."), act(toggle_adding))
+        self.undo = widgets.button(_("Undo"), _("Take back the last change (Ctrl+Z)."), act(Session.undo))
+        self.redo = widgets.button(_("Redo"), _("Make it again (Ctrl+Y)."), act(Session.redo))
+        for button in (self.previous, self.next, self.undo, self.redo):
+            button.minimumWidth = 24
+        self.hint = widgets.text_label(_("Click both ends of the lesion's longest diameter."), widgets.WARNING_STYLE)
+        self.outlines = check(_("Outlines"), _("Show your lesions in the views (O)."), act, show_outlines)
+        self.overlays, self.series = OverlaySwitches(panel), SeriesButtons(panel)
+        self.overlays.reset_button.connect("clicked()", act(lambda session: session.step(0)))
+        buttons = widgets.row(self.previous, self.next, self.add, self.undo, self.redo)
+        switches = widgets.row(self.outlines, self.overlays.widget)
+        self.widget = widgets.column(self.table, self.empty, buttons, self.hint, switches, self.series.widget)
+
+    def refresh(self, opened: Opened) -> None:
+        session, review, results = opened.session, opened.session.review, views.shown_results()
+        self._fill(review, session.selected)
+        self.table.setColumnHidden(6, not any(finding.original for finding in review.findings))
+        nothing = _("The model found no lesion. This does not rule out cancer.") if results else _("No lesion yet.")
+        widgets.set_text(self.empty, "" if review.findings else nothing)
+        self.previous.enabled = self.next.enabled = bool(review.findings)
+        self.add.enabled = opened.reading is None or opened.reading.may_add
+        self.add.checked = self.hint.visible = isinstance(session.tool, Ruler)
+        self.undo.enabled, self.redo.enabled = session.history.can_undo, session.history.can_redo
+        self.outlines.checked = session.overlay.is_visible
+        self.overlays.widget.visible = results is not None
+        self.overlays.refresh()
+        self.series.widget.visible = results is not None and opened.reading is None
+        if results:
+            self.series.refresh(results)
+
+    def _fill(self, review: Review, selected: Finding | None) -> None:
+        rows = [_cells(finding) for finding in review.findings]
+        index = [review.findings.index(review.index_lesion)] if review.index_lesion else []
+        self._is_filling = True
+        tables.fill(self.table, rows, bold=index)
+        if selected:
+            self.table.selectRow(review.findings.index(selected))
+        self._is_filling = False
+
+    def _on_selection(self) -> None:
+        if not self._is_filling:
+            self._follow_keys()
+
+    def _go_to_row(self, session: Session) -> None:
+        if (row := tables.selected_row(self.table)) is not None:
+            session.select(session.review.findings[row].number)
+
+
+def toggle_adding(session: Session) -> None:
+    session.put_tool_away() if isinstance(session.tool, Ruler) else session.start_adding()
+
+
+def show_outlines(session: Session, on: bool) -> None:
+    session.overlay.is_visible = on
+
+
+def _cells(finding: Finding) -> tuple[str, ...]:
+    lesion, decisions = finding.lesion, {"pending": "?", "accepted": _("Accepted"), "rejected": _("Rejected")}
+    return (
+        str(finding.number),
+        decisions[finding.decision],
+        lesion.sector or "?",
+        figure(lesion.diameter_mm),
+        figure(lesion.adc_mean),
+        figure(None if finding.decision == "rejected" else finding.category),
+        figure(finding.original.lesion.score if finding.original else None, ".2f"),
+    )

@@ -1,0 +1,86 @@
+"""The volume nodes under review. A review's positions are the T2W's own, before any parent transform."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import slicer
+
+from ProstateCADLib.export.windows import image_windows
+from ProstateCADLib.grids import Array
+from ProstateCADLib.logic import appearance, layout, nodes, views
+from ProstateCADLib.logic.conversion import read_frames, to_ras, write_volume
+from ProstateCADLib.logic.results import VOLUME_NAMES, Results
+from ProstateCADLib.prediction.findings import Vector
+from ProstateCADLib.review.images import FILE_STEMS, Images
+from ProstateCADLib.review.shapes import vector
+
+PLAIN, PRIOR = "review.", "made.review.prior_"
+"""The roles of the copies for a reading without the model, and of the prior study's images, begin so."""
+
+
+@dataclass(frozen=True)
+class Volumes:
+    t2w: slicer.vtkMRMLScalarVolumeNode
+    adc: slicer.vtkMRMLScalarVolumeNode | None
+    high_b: slicer.vtkMRMLScalarVolumeNode | None
+
+    @classmethod
+    def of_results(cls, results: Results) -> "Volumes":
+        return cls(results.t2w, results.adc, results.high_b)
+
+    @classmethod
+    def in_scene(cls, prefix: str) -> "Volumes | None":
+        return cls(*(nodes.find(prefix + role) for role in FILE_STEMS)) if nodes.find(f"{prefix}t2w") else None
+
+    @classmethod
+    def write(cls, images: Images, prefix: str, name: str, case: str) -> "Volumes":
+        for role in FILE_STEMS:
+            if (image := getattr(images, role)) is not None:
+                label = f"{name} {VOLUME_NAMES[role]}"
+                write_volume(nodes.renew(prefix + role, "vtkMRMLScalarVolumeNode", label, case), image)
+            elif earlier := nodes.find(prefix + role):
+                nodes.remove(earlier)
+        volumes = cls(*(nodes.find(prefix + role) for role in FILE_STEMS))
+        volumes.set_windows(images)
+        return volumes
+
+    @property
+    def present(self) -> dict[str, slicer.vtkMRMLScalarVolumeNode]:
+        """By role, without those that the user has deleted."""
+        return {role: node for role, node in vars(self).items() if node and slicer.mrmlScene.IsNodePresent(node)}
+
+    def images(self) -> Images:
+        return Images(**{role: read_frames(node, None)[0] for role, node in self.present.items()})
+
+    def set_windows(self, images: Images) -> None:
+        for role, window in image_windows(images).items():
+            appearance.set_window(getattr(self, role), *window)
+
+    def show(self, case: str) -> None:
+        by_view = {view: self.present.get(role) for view, role in views.SLICE_VIEWS.items()}
+        layout.show_volumes(case, by_view, *layout.extent_of(self.t2w))
+        views.guard_against_other_patients()
+
+    def put_behind(self) -> None:
+        """Exchange the images in the views, which stay where they are."""
+        for view, role in views.SLICE_VIEWS.items():
+            if layers := layout.layers(view):
+                layers.SetBackgroundVolumeID(self.present[role].GetID() if role in self.present else None)
+
+    def remove(self) -> None:
+        for node in self.present.values():
+            nodes.remove(node)
+
+    def to_world(self, position_lps_mm: Vector) -> Array:
+        self.t2w.TransformPointToWorld(to_ras(position_lps_mm).tolist(), world := np.zeros(3))
+        return world
+
+    def from_world(self, position_ras: Array) -> Vector:
+        self.t2w.TransformPointFromWorld(list(position_ras), own := np.zeros(3))
+        return vector(to_ras(own))
+
+    def carry(self, *others: slicer.vtkMRMLTransformableNode) -> None:
+        """Put nodes under the T2W's parent transform."""
+        for node in others:
+            if node.GetTransformNodeID() != self.t2w.GetTransformNodeID():
+                node.SetAndObserveTransformNodeID(self.t2w.GetTransformNodeID())

@@ -1,0 +1,253 @@
+"""Annotation Review, clicked through against the real scene."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from Testing.host.fixtures import loaded_modules, skip_without_qt
+
+skip_without_qt()
+loaded_modules()
+
+import slicer
+from pypdf import PdfReader
+
+from ProstateCADLib.grids import positions_lps, to_array
+from ProstateCADLib.logic import layout
+from ProstateCADLib.logic.conversion import to_ras
+from ProstateCADLib.review.autosave import autosave_folder
+from ProstateCADLib.review.stored import read_review
+from ProstateCADLib.study.cohort import read_cohort
+from ProstateCADLib.study.masks import read_mask
+from Testing.host import review_mouse
+from Testing.host.application import click, select_module, unfold, wait_until
+from Testing.host.review_panel import (
+    click_row,
+    click_sector,
+    distance_from_red_slice,
+    press,
+    rows,
+    segment_centre,
+    session,
+    settle,
+    show,
+    type_into,
+)
+from Testing.host.views import can_render
+from Testing.review.cases import lesion_centre, patient
+
+FIRST = patient(1)
+
+
+def at(x, y, z):
+    return to_ras(positions_lps(FIRST.t2w, np.array([z, y, x])))
+
+
+@pytest.fixture
+def panel(open_panel):
+    show(FIRST)
+    panel = open_panel("ProstateCADReview")
+    yield panel
+    assert not panel.error.text
+
+
+def run(job_bar):
+    click(job_bar.start_button)
+    wait_until(lambda: not job_bar.running)
+    assert not job_bar.error.text
+
+
+def test_the_views_jump_to_each_finding(panel):
+    assert [row[1] for row in rows(panel.findings.table)] == ["?"] * 3
+    for move, number in (
+        (lambda: click(panel.findings.next), 2),
+        (lambda: press(panel, "N"), 3),
+        (lambda: press(panel, "N"), 1),
+        (lambda: click(panel.findings.previous), 3),
+        (lambda: click_row(panel.findings.table, 1), 2),
+    ):
+        move()
+        assert panel.finding.widget.text == f"Lesion {number}"
+        assert distance_from_red_slice(to_ras(lesion_centre(FIRST, number))) < 0.01
+
+
+def test_scores_give_the_category_and_everything_is_on_disk_at_once(panel):
+    form = panel.finding
+    click(form.dwi.buttons[3])
+    assert form.category.text == "PI-RADS 3" and form.accept.checked
+    click(form.dce.buttons["positive"])
+    assert form.category.text == "PI-RADS 4"
+    click_sector(panel, "right mid TZa")
+    assert form.category.text == "Score the T2W for a category." and form.zone.buttons["TZ"].checked
+    click(form.t2w.buttons[5])
+    assert form.category.text == "PI-RADS 5" and "needs 15 mm" in form.advice.text
+    click(form.extension.buttons["present"])
+    click(form.biopsy)
+    click(form.key_image.buttons["adc"])
+    type_into(form.comment.widget, "<b>a 1</b>")
+    click(panel.case.nodes.buttons["equivocal"])
+    assert not form.advice.visible and "left apex PZpl" in form.original.text
+
+    [file] = autosave_folder().iterdir()
+    saved = read_review(file)
+    finding = saved.finding(1)
+    assert (finding.category, finding.lesion.sector, finding.extension) == (5, "right mid TZa", "present")
+    assert (finding.biopsy, finding.comment, saved.lymph_nodes) == (True, "<b>a 1</b>", "equivocal")
+    assert finding.key_image.position_lps_mm == pytest.approx(lesion_centre(FIRST, 1), abs=1e-3)
+
+
+def test_a_whole_review_by_keyboard_with_undo(panel):
+    for keys in ("3", "D", "Alt+2", "Y", "K", "N", "X", "5", "O", "C"):
+        press(panel, keys)
+    assert [(row[1], row[5]) for row in rows(panel.findings.table)] == [
+        ("Accepted", "4"),
+        ("Rejected", "–"),
+        ("Accepted", "5"),
+    ]
+    first = session().review.finding(1)
+    assert (first.scores.t2w, first.biopsy, first.key_image.image) == (2, True, "adc")
+    assert not panel.findings.outlines.checked and not layout.layers("Red").GetForegroundVolumeID()
+    assert panel.finding.index.checked and panel.case.verdict.text == "Overall PI-RADS 5."
+    press(panel, "Ctrl+Z")
+    click(panel.findings.undo)
+    assert panel.finding.widget.text == "Lesion 2" and panel.case.verdict.text.startswith("Accept or reject lesion 2")
+    press(panel, "Ctrl+Y")
+    assert panel.finding.reject.checked
+    click(panel.restart)
+    assert [row[1] for row in rows(panel.findings.table)] == ["?"] * 3
+    select_module("SegmentEditor")
+    press(panel, "A")
+    assert not session().review.accepted
+
+
+@pytest.mark.skipif(not can_render(), reason="needs libosmesa6")
+def test_a_lesion_is_added_moved_and_resized_with_the_mouse(panel):
+    click(panel.findings.add)
+    review_mouse.click_at(at(15, 42, 3))
+    settle(panel)
+    assert panel.findings.hint.visible and len(session().review.findings) == 3
+    review_mouse.click_at(at(30, 42, 3))
+    settle(panel)
+    added = session().selected
+    assert (added.number, added.lesion.sector.split()[0], panel.findings.add.checked) == (4, "right", False)
+    assert added.lesion.diameter_mm == pytest.approx(15 * 0.8, abs=0.8)
+    assert segment_centre(4) == pytest.approx(at(22.5, 42, 3), abs=0.6)
+
+    click_row(panel.findings.table, 0)
+    click(panel.finding.move)
+    review_mouse.drag(at(44, 40, 3), at(39, 30, 3))
+    settle(panel)
+    assert segment_centre(1) == pytest.approx(at(39, 30, 3), abs=0.01)
+    review_mouse.drag(at(42.5, 30, 3), at(49.5, 30, 3))
+    settle(panel)
+    assert len(session().selected.outline) == 14 * 7
+    click(panel.findings.undo)
+    assert segment_centre(1) == pytest.approx(at(44, 40, 3), abs=0.01) and not panel.finding.move.checked
+    assert len(slicer.util.getNodesByClass("vtkMRMLMarkupsNode")) == 2  # the model's boxes
+
+
+def test_what_is_painted_in_segment_editor_becomes_the_outline(panel):
+    click(panel.finding.redraw)
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    assert slicer.util.selectedModule() == "SegmentEditor"
+    node, t2w, voxels = editor.GetSegmentationNode(), editor.GetSourceVolumeNode(), np.zeros((12, 60, 64), np.uint8)
+
+    def paint(segment_id):
+        slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, node, segment_id, t2w)
+        settle(panel)
+
+    paint(editor.GetSelectedSegmentID())
+    assert len(session().selected.outline) == 49
+    voxels[2:5, 38:46, 40:50] = 1
+    paint(editor.GetSelectedSegmentID())
+    assert np.array_equal(to_array(session().selected.outline.mask(session().review.grid)), voxels)
+    voxels[:] = np.roll(voxels, -25, axis=2)
+    paint(node.GetSegmentation().AddEmptySegment())
+    select_module("ProstateCADReview")
+    assert [len(finding.outline) for finding in session().review.findings] == [240, 49, 49, 240]
+    assert len(node.GetSegmentation().GetSegmentIDs()) == 4
+    click_row(panel.findings.table, 0)
+    assert f"{240 * 0.8 * 0.6 * 3 / 1000:.2f} mL" in panel.finding.measurements.text
+    click(panel.finding.restore)
+    assert len(session().selected.outline) == 49 and not panel.finding.restore.enabled
+
+
+def test_from_confirmation_to_report_grades_and_training_case(panel, quick_jobs, tmp_path):
+    for keys in ("4", "N", "3", "N", "X"):
+        assert not panel.case.confirm.enabled
+        press(panel, keys)
+    click_row(panel.findings.table, 1)
+    click(panel.finding.index)
+    type_into(panel.case.reader, "Reader A")
+    click(panel.case.confirm)
+    assert "Overall PI-RADS 4. Confirmed by Reader A" in panel.case.verdict.text
+
+    form = panel.afterwards
+    form.report_folder.edit.text = str(tmp_path / "reports")
+    run(form.report)
+    [folder] = (tmp_path / "reports").iterdir()
+    assert read_review(folder / "review.json").index_lesion.number == 2 and str(folder) in form.report.status.text
+    assert "Reader A" in "".join(page.extract_text() for page in PdfReader(folder / "report.pdf").pages)
+
+    unfold(form.pathology_section)
+    (tmp_path / "biopsy.csv").write_text("case,lesion,gleason\nfirst,1,4+3\nsecond,1,5+5\n")
+    panel.fields["biopsies"] = str(tmp_path / "biopsy.csv")
+    click(form.import_grades)
+    click(panel.finding.grade.buttons[0])
+    assert form.grades.text == "Lesion 1: grade group 3. Lesion 2: benign."
+    form.cohort.edit.text = str(tmp_path / "cohort")
+    run(form.training)
+    assert [case.isup for case in read_cohort(tmp_path / "cohort")] == [3]
+
+
+def test_a_prior_study_is_compared_and_shown(panel, quick_jobs, monkeypatch):
+    prior = patient(1, (0.8,), origin=(40, 0, 0))
+    monkeypatch.setattr("ProstateCADLib.pipeline.analyze", lambda *_, **__: replace(prior, t2w=prior.t2w + 1))
+    form = panel.afterwards
+    unfold(form.prior_section)
+    panel.fields["prior"] = "last year"
+    run(form.compare)
+    assert [row[:3] for row in rows(form.changes)] == [
+        ["1", "left apex PZpl", "7 → 7"],
+        ["2", "left apex PZpl (new)", "7"],
+        ["3", "left apex PZpl (new)", "7"],
+    ]
+    assert "no reader has confirmed" in form.prior_note.text
+    click(form.show_prior)
+    assert (
+        layout.background("Green").GetName() == "Prior study ADC" and not layout.layers("Red").GetForegroundVolumeID()
+    )
+    select_module("SegmentEditor")
+    assert layout.background("Red") is session().volumes.t2w and layout.layers("Red").GetForegroundVolumeID()
+
+
+def test_a_whole_reading_of_a_real_study(open_panel, data, tmp_path):
+    """From the zip to a reviewed finding in three clicks, and on to the signed DICOM report."""
+    main = open_panel("ProstateCAD")
+    main.study.path.text = str(data / "studies" / "ProstateX-0002.zip")
+    run(main.job_bar)
+    click(main.findings.review_button)
+    panel = open_panel(slicer.util.selectedModule())
+    click(panel.finding.dwi.buttons[5])
+    assert rows(panel.findings.table)[0][1::4] == ["Accepted", "5"]
+
+    click(panel.findings.next)
+    while session().review.category is None:
+        click(panel.finding.reject)
+    type_into(panel.case.reader, "Reader A")
+    click(panel.case.confirm)
+    panel.afterwards.report_folder.edit.text = str(tmp_path / "reports")
+    run(panel.afterwards.report)
+    [folder] = (tmp_path / "reports").iterdir()
+    review = read_review(folder / "review.json")
+    [truth_file] = (data / "studies" / "labels" / "ProstateX-0002").glob("lesions*")
+    truth, drawn = to_array(read_mask(truth_file, review.labels())) > 0, to_array(review.labels()) > 0
+    assert (truth & drawn).sum() / (truth | drawn).sum() > 0.1
+    assert np.array_equal(to_array(read_mask(folder / "dicom" / "seg.dcm", review.labels()))[drawn] > 0, drawn[drawn])
+    assert (review.category, review.confirmed_by) == (5, "Reader A") and not panel.error.text
+
+
+def test_reload_and_test(open_panel):
+    open_panel("ProstateCADReview")
+    loaded_modules()["ProstateCADReview"].script.ProstateCADReviewTest().runTest()
