@@ -38,7 +38,7 @@ def start_review(analysis: Analysis) -> Review:
 def model_marks(lesions: Sequence[Lesion], labels: sitk.Image, grid: Grid) -> dict[int, Mark]:
     """By lesion number. One that has been erased from the labels is left out."""
     outlines = {number: Outline.of_mask(labels == number, grid) for number in range(1, len(lesions) + 1)}
-    return {number: Mark(lesions[number - 1], outline) for number, outline in outlines.items() if outline}
+    return {number: _mark(lesions[number - 1], outline, grid) for number, outline in outlines.items() if outline}
 
 
 def take_up(review: Review, marks: dict[int, Mark]) -> Review:
@@ -88,6 +88,14 @@ def relocated(review: Review, t2w: sitk.Image) -> Review:
         key = key and replace(key, position_lps_mm=vector(new.positions(old.indices(key.position_lps_mm))))
         findings.append(replace(moved(finding), original=finding.original and moved(finding.original), key_image=key))
     return replace(review, grid=new, findings=tuple(findings))
+
+
+def _mark(lesion: Lesion, outline: Outline, grid: Grid) -> Mark:
+    """Where the labels have been moved since the analysis, they say where the lesion is."""
+    box = box_of(outline, grid)
+    if (np.abs(np.subtract(lesion.centre_lps_mm, box.centre_lps_mm) @ grid.axes_lps) > np.divide(box.size_mm, 2)).any():
+        lesion = replace(lesion, centre_lps_mm=box.centre_lps_mm, box=box)
+    return Mark(lesion, outline)
 
 
 def _joined(finding: Finding, mark: Mark) -> Finding:

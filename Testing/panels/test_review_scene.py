@@ -208,3 +208,12 @@ def test_the_review_follows_a_transform_that_is_put_on_its_volumes(panel):
     session().tool.node.SetCenterWorld(turned(lesion_centre(FIRST, 1)))
     settle(panel)
     assert session().selected.outline == session().review.finding(1).outline
+
+    results = Results.required()
+    results.segmentation.SetAndObserveTransformNodeID(transform)
+    for node in (*results.volumes, results.segmentation):
+        node.HardenTransform()
+    settle(panel)
+    assert segment_centre(2) == pytest.approx(turned(lesion_centre(FIRST, 2)), abs=0.01)
+    assert len(session().review.findings) == 3 and session().review.finding(1).category == 4
+    assert to_ras(session().review.finding(2).lesion.centre_lps_mm) == pytest.approx(segment_centre(2), abs=0.7)

@@ -12,6 +12,7 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import resample, to_array
 from ProstateCADLib.maps.diffusion import diffusion_maps
+from ProstateCADLib.prediction.training.labels import is_significant, lesion_grades
 from ProstateCADLib.review import edits, shapes
 from ProstateCADLib.review.biopsies import import_grades
 from ProstateCADLib.review.follow_up import carry_prior, changes, check_headers
@@ -126,6 +127,11 @@ def exported(cohort):
 def test_a_training_case_is_ungraded_until_pathology_arrives(tmp_path):
     add_to_cohort(REVIEW, IMAGES, tmp_path / "cohort")
     assert exported(tmp_path / "cohort") == (None, [UNGRADED, UNGRADED, 0])
+    [case] = read_cohort(tmp_path / "cohort")
+    learnt = [
+        is_significant(to_array(lesion_grades(case, IMAGES.t2w, ungraded=asked))).sum() for asked in (False, True)
+    ]
+    assert learnt == [0, 2 * 49]
     review = edits.change(REVIEW, 1, grade_group=0)
     add_to_cohort(review, IMAGES, tmp_path / "cohort")
     assert exported(tmp_path / "cohort") == (None, [0, UNGRADED, 0])

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
 from itertools import combinations
 from pathlib import Path
@@ -21,7 +22,7 @@ from ProstateCADLib.review.reader_study.create import create_study
 from ProstateCADLib.review.reader_study.design import Plan, Reader, assign, sittings
 from ProstateCADLib.review.reader_study.folder import StudyFolder, read_key
 from ProstateCADLib.review.reader_study.reading import Reading
-from ProstateCADLib.study.cohort import read_cohort
+from ProstateCADLib.study.cohort import UNGRADED, read_cohort
 from ProstateCADLib.tables import read_table
 from Testing.review.cases import analyze_cohort_case, finished, lesion_centre, patient, write_cohort
 
@@ -253,6 +254,21 @@ def test_a_study_that_could_not_be_analysed_or_would_leak_is_refused(cohort, new
         status, _, error = command(*arguments)
         assert status == 2 and message in error, error
     assert sorted(path.name for path in tmp_path.iterdir()) == ["study", "study.key.json"]
+
+
+def test_without_outlines_there_are_only_ratings_and_an_ungraded_lesion_is_no_truth(cohort, tmp_path, command):
+    cases, plan = read_cohort(cohort)[:4], Plan(readers(1), ("unassisted",))
+    ungraded = [replace(case, mask_grade=UNGRADED) for case in cases]
+    with pytest.raises(InputError, match="Smith-00: It has a lesion without a grade group"):
+        create_study(ungraded, tmp_path / "study", plan, analyze_cohort_case)
+    create_study([replace(case, labels={}) for case in cases], tmp_path / "study", plan, analyze_cohort_case)
+    for _ in cases:
+        with Reading(StudyFolder.open(tmp_path / "study"), "R1") as reading:
+            reading.submit()
+    _, output, _ = command("reader-study", "collect", tmp_path / "study", "-o", tmp_path / "out")
+    assert "not outlined in Smith-00, Smith-02" in output
+    [table] = (tmp_path / "out").iterdir()
+    assert read_table(table).numbers("truth") == [1, 0, 1, 0]
 
 
 SAMPLE = Path(__file__).with_name("study-1")

@@ -60,7 +60,8 @@ _opened: list[Opened] = []
 
 
 def opened() -> Opened | None:
-    if _opened and not (_opened[0].basis == _basis() and "t2w" in _opened[0].session.volumes.present):
+    last = _opened[0] if _opened else None
+    if last and not (last.basis == _basis() and last.session.volumes.lies_on(last.session.review.grid)):
         close()
     return _opened[0] if _opened else None
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import slicer
+import vtk
 
 from ProstateCADLib.export.windows import image_windows
 from ProstateCADLib.grids import Array
@@ -12,6 +13,7 @@ from ProstateCADLib.logic.conversion import read_frames, to_ras, write_volume
 from ProstateCADLib.logic.results import VOLUME_NAMES, Results
 from ProstateCADLib.prediction.findings import Vector
 from ProstateCADLib.review.images import FILE_STEMS, Images
+from ProstateCADLib.review.outline import Grid
 from ProstateCADLib.review.shapes import vector
 
 PLAIN, PRIOR = "review.", "made.review.prior_"
@@ -48,6 +50,15 @@ class Volumes:
     def present(self) -> dict[str, slicer.vtkMRMLScalarVolumeNode]:
         """By role, without those that the user has deleted."""
         return {role: node for role, node in vars(self).items() if node and slicer.mrmlScene.IsNodePresent(node)}
+
+    def lies_on(self, grid: Grid) -> bool:
+        """No longer once the T2W is deleted, or a transform is hardened into it."""
+        if "t2w" not in self.present:
+            return False
+        self.t2w.GetIJKToRASMatrix(matrix := vtk.vtkMatrix4x4())
+        corners_zyx = np.vstack([np.zeros(3), np.diag(grid.size[::-1])])
+        places = [matrix.MultiplyPoint([*corner[::-1], 1])[:3] for corner in corners_zyx]
+        return bool(np.allclose(places, to_ras(grid.positions(corners_zyx)), rtol=0, atol=0.5))
 
     def images(self) -> Images:
         return Images(**{role: read_frames(node, None)[0] for role, node in self.present.items()})

@@ -15,6 +15,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.grids import to_array
 from ProstateCADLib.outputs import check_free, new_file, new_folder
+from ProstateCADLib.prediction.training.labels import UNSURE, lesion_grades
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.review.images import Images
 from ProstateCADLib.review.outline import Grid, Outline
@@ -22,8 +23,7 @@ from ProstateCADLib.review.reader_study import folder as files
 from ProstateCADLib.review.reader_study.case_files import write_case
 from ProstateCADLib.review.reader_study.design import Plan, sittings
 from ProstateCADLib.review.records import write_record
-from ProstateCADLib.study.cohort import UNGRADED, Case
-from ProstateCADLib.study.masks import read_mask
+from ProstateCADLib.study.cohort import Case
 
 OLDEST_SHOWN_YEARS = 90
 """A greater age is rare enough to point to a person."""
@@ -102,14 +102,12 @@ def _shown(code: str, case: Case) -> files.ShownCase:
 
 
 def _truth(case: Case, code: str, analysis: Analysis) -> files.KeyedCase:
-    grid, file, lesions = Grid.of(analysis.t2w), case.label_file("lesions"), []
-    if file:
-        grades = to_array(read_mask(file, analysis.t2w))
-        if (grades == UNGRADED).any() or grades.max() > 5:
+    grid, lesions = Grid.of(analysis.t2w), []
+    if case.label_file("lesions"):
+        grades = to_array(lesion_grades(case, analysis.t2w))
+        if (grades == UNSURE).any():
             raise InputError("It has a lesion without a grade group. A reader study needs pathology as its truth.")
         parts, count = ndimage.label(grades >= SIGNIFICANT_GRADE, np.ones((3, 3, 3)))
-        if case.isup is not None and bool(count) != (case.isup >= SIGNIFICANT_GRADE):
-            raise InputError(f"Its isup is {case.isup}, but the highest grade group drawn is {grades.max()}.")
         for number in range(1, count + 1):
             outline = Outline.of_indices(np.argwhere(parts == number), grid)
             lesions.append(files.TrueLesion(outline, Images.of_analysis(analysis).measure(outline).zone))
