@@ -24,7 +24,7 @@ def shift(offset: ArrayLike) -> Array:
 
 
 def scaling(factor: ArrayLike) -> Array:
-    return affine(np.eye(2) * factor)
+    return affine(np.eye(2) * np.asarray(factor))
 
 
 def turn(degrees: float) -> Array:

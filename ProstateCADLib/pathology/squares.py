@@ -1,24 +1,22 @@
-"""A slide's grid of analysis squares with their features, and the folder that keeps them."""
+"""A slide's grid of analysis squares with their features."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
 from ProstateCADLib.pathology import plane
 from ProstateCADLib.pathology.colours.settings import Colours
 from ProstateCADLib.pathology.names import FEATURES, HE_FEATURES
-from ProstateCADLib.pathology.slides import on_white, open_unsized
-from ProstateCADLib.pathology.stored import reading_stored, write_stored
-from ProstateCADLib.tables import Table, read_table, write_csv
+from ProstateCADLib.tables import Table
 
 SQUARE_UM = 500.0
 LONGEST_SLIDE_UM = 160_000.0
 """The longest glass for whole mounts is 152 mm."""
-GLEASON_SCORES = tuple(f"{primary}+{secondary}" for primary in "345" for secondary in "345")
 EXCLUSIONS = {"blank": "blank", "negative": "annotated as artefacts", "no_ihc": "without tissue on the IHC slide"}
 
 
@@ -62,7 +60,7 @@ class Squares:
         grid[self.places[:, 1], self.places[:, 0]] = values
         return grid
 
-    def columns(self) -> dict[str, list[object]]:
+    def columns(self) -> dict[str, list[Any]]:
         """For a table."""
         columns = {"column": self.places[:, 0].tolist(), "row": self.places[:, 1].tolist()}
         columns |= dict(
@@ -78,62 +76,6 @@ def grid_shape(size_um: Array) -> tuple[int, int]:
     return rows, columns
 
 
-def write_squares(squares: Squares, folder: Path) -> None:
-    columns = squares.columns()
-    write_csv(folder / "squares.csv", columns, zip(*columns.values(), strict=True))
-    squares.picture.save(folder / "overview.png", compress_level=1)
-    content = {
-        "name": squares.name,
-        "square_um": SQUARE_UM,
-        "size_um": squares.size_um.tolist(),
-        "pixel_um": squares.pixel_um.tolist(),
-        "analysis_pixel_um": squares.analysis_pixel_um,
-        "overview_pixel_um": squares.picture_pixel_um,
-        "to_ihc": None if squares.to_ihc is None else squares.to_ihc.tolist(),
-        "colours": squares.colours.to_mapping(),
-        "excluded": squares.excluded,
-        "warnings": squares.warnings,
-    }
-    write_stored(folder / "squares.json", content)
-
-
-def read_squares(folder: Path) -> Squares:
-    if not (folder / "squares.json").is_file():
-        raise InputError(f"{folder} has no squares.json. Give a folder that `prostatecad pathology features` wrote.")
-    table, overview = (
-        read_table(folder / "squares.csv", ["column", "row", *HE_FEATURES]),
-        open_unsized(folder / "overview.png"),
-    )
-    places, features = np.c_[table.numbers("column"), table.numbers("row")], read_features(table)
-    cancer = np.array(table.flags("cancer")) if "cancer" in table else None
-    gleason = table.text("gleason", allow_missing=True) if "gleason" in table else [""] * len(table)
-    if wrong := set(gleason) - {"", *GLEASON_SCORES}:
-        raise table.error(gleason.index(min(wrong)), "gleason", "is not a Gleason score. Write one such as 3+4.")
-    with reading_stored(folder / "squares.json", "features") as stored:
-        size_um, pixel_um = (np.array(stored[name], float).reshape(2) for name in ("size_um", "pixel_um"))
-        scales = [*size_um, *pixel_um, stored["analysis_pixel_um"], stored["overview_pixel_um"]]
-        if not all(0 < scale <= LONGEST_SLIDE_UM for scale in scales):
-            raise ValueError("a size is impossible")
-        if ((places < 0) | (places >= grid_shape(size_um)[::-1]) | (places % 1 > 0)).any():
-            raise ValueError("a square of squares.csv lies outside its grid")
-        return Squares(
-            str(stored["name"]),
-            size_um,
-            pixel_um,
-            stored["analysis_pixel_um"],
-            places.astype(int),
-            features,
-            cancer,
-            np.array(gleason),
-            None if stored["to_ihc"] is None else np.array(stored["to_ihc"], float).reshape(3, 3),
-            Colours.from_mapping(stored["colours"]),
-            {cause: int(stored["excluded"][cause]) for cause in EXCLUSIONS},
-            on_white(overview.read((0, 0), 0, overview.size_px)),
-            stored["overview_pixel_um"],
-            tuple(map(str, stored["warnings"])),
-        )
-
-
 def read_features(table: Table) -> Array:
     """All seven columns, with NaN for those of IHC if the table has none of them."""
     names = FEATURES if any(name in table for name in FEATURES[len(HE_FEATURES) :]) else HE_FEATURES
@@ -143,3 +85,9 @@ def read_features(table: Table) -> Array:
         if (wrong := np.flatnonzero((features[:, index] < 0) | (features[:, index] > 2000))).size:
             raise table.error(int(wrong[0]), name, "is not a percentage. Measure the slide again.")
     return features
+
+
+def table_of(source: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> Table:
+    """Rows that come from a scene, to be read as a file's are."""
+    cells = tuple(tuple("" if value is None else str(value) for value in row) for row in rows)
+    return Table(Path(source), tuple(header), cells, tuple(range(2, len(cells) + 2)))

@@ -7,7 +7,7 @@ from ProstateCADLib.grids import Array
 from ProstateCADLib.pathology import plane
 from ProstateCADLib.pathology.alignment.views import View, likeness_of_mottling
 
-TURNS_DEGREES = np.arange(0, 360, 5)
+TURNS_DEGREES = range(0, 360, 5)
 POSES = 8
 APART_STEPS = 3
 

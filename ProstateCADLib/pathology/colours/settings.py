@@ -22,7 +22,9 @@ class Colours:
     def from_mapping(cls, stored: dict[str, Any]) -> "Colours":
         if unknown := stored.keys() - {"ranges", "stains"}:
             raise ValueError(f'"{min(unknown)}" is not a setting')
-        stains = {name: tuple(value) if name in STAINS else value for name, value in stored.get("stains", {}).items()}
+        stains: dict[str, Any] = {
+            name: tuple(value) if name in STAINS else value for name, value in stored.get("stains", {}).items()
+        }
         ranges = {name: _range(stored["ranges"][name]) for name in CLASSES} if stored.get("ranges") else None
         return cls(ranges, Stains(**stains))
 

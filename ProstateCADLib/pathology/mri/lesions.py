@@ -74,13 +74,20 @@ class Placed:
 class MappedLesions:
     labels: sitk.Image
     """On the T2W's grid: ISUP grade groups, and `UNGRADED` where none is known."""
+    slices: list[int]
+    """Those that have a section."""
     placed: list[Placed]
     warnings: tuple[str, ...]
 
 
 def map_sections(
-    t2w: sitk.Image, gland: sitk.Image, matches: Sequence[Match], progress: Progress = silent
+    t2w: sitk.Image,
+    gland: sitk.Image,
+    matches: Sequence[Match],
+    progress: Progress = silent,
+    earlier: MappedLesions | None = None,
 ) -> MappedLesions:
+    """The slices of an `earlier` result are kept, unless they get a new section."""
     if abs(axes_lps(t2w)[2, 2]) < 0.75:
         raise InputError("The T2W's slices are not axial, as sections are. Give the axial T2W.")
     upright, indices = in_lps_order(t2w), [match.slice_index for match in matches]
@@ -91,6 +98,9 @@ def map_sections(
     if not with_gland:
         raise InputError("The gland's outline is empty on this T2W. Outline the gland on it.")
     labels, placed, warnings = np.zeros(inside.shape, np.uint8), [], []
+    kept = [index for index in earlier.slices if index not in indices] if earlier else []
+    if earlier:
+        labels[stored_index[kept]] = to_array(resample_labels(earlier.labels, upright))[stored_index[kept]]
     for number, match in enumerate(matches):
         name = match.section.name
         progress(number / len(matches), f"Placing {name}")
@@ -108,14 +118,19 @@ def map_sections(
             raise InputError(f"{name}: {error}") from error
         placed.append(one)
         warnings += [*match.section.warnings, *(f"{name}: {warning}" for warning in warp.warnings)]
-    known = _bridge(labels, sorted(stored_index[indices].tolist()), upright.GetSpacing()[2])
+    known = _bridge(labels, sorted(stored_index[kept + indices].tolist()), upright.GetSpacing()[2])
     if unknown := sorted(set(with_gland) - set(stored_index[known].tolist())):
         warnings.append(f"No section covers slices {', '.join(map(str, unknown))}, so the label calls them benign.")
     if (labels == UNGRADED).any():
         warnings.append(
             "Some cancer has no Gleason score or grade, and is marked ungraded; training uses it only when asked."
         )
-    return MappedLesions(resample_labels(image_like(labels, upright), t2w), placed, tuple(dict.fromkeys(warnings)))
+    return MappedLesions(
+        resample_labels(image_like(labels, upright), t2w),
+        sorted(kept + indices),
+        placed,
+        tuple(dict.fromkeys(warnings)),
+    )
 
 
 def _place(

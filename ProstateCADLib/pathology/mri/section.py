@@ -46,16 +46,21 @@ class Section:
 
 def read_section(slide: Slide, cancer: Path | None, cancer_classes: Sequence[str] = ()) -> Section:
     """Without annotations the section is benign."""
+    regions, warnings = read_cancer(cancer, slide.pixel_um, slide.size_um, cancer_classes) if cancer else ([], ())
+    return section_with(slide, regions, warnings)
+
+
+def section_with(slide: Slide, cancer: Sequence[Region], warnings: tuple[str, ...] = ()) -> Section:
+    """`cancer` is in micrometres."""
     if not 2000 < slide.size_um.max() <= LONGEST_SLIDE_UM:
         raise InputError(
             f"At its pixel size {slide.path} is {slide.size_um.max() / 1000:.3g} mm long, which no section of a "
             "prostate is. Check the pixel size."
         )
-    regions, warnings = read_cancer(cancer, slide.pixel_um, slide.size_um, cancer_classes) if cancer else ([], ())
     overview = overview_of(slide, PIXEL_UM)
     if not (pieces := overview.pieces()).any():
         raise InputError(f"{slide.path} shows only specks. Give the slide of a section.")
-    return Section(slide.path.stem, overview.picture, solid(pieces), regions, warnings)
+    return Section(slide.path.stem, overview.picture, solid(pieces), cancer, warnings)
 
 
 def solid(tissue: Array) -> Array:

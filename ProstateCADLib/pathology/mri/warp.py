@@ -19,7 +19,7 @@ OUTLINE_POINTS = 120
 LANDMARK_WEIGHT = 15
 """A landmark counts as much as this many points of the outline."""
 SMOOTHING = (3000, 1000, 300, 100, 30, 30)
-TURNS_DEGREES = np.arange(-45, 46)
+TURNS_DEGREES = range(-45, 46)
 USUAL_OUTLINE_MM, USUAL_LANDMARK_MM, USUAL_TURN_DEGREES, USUAL_SQUASH = 0.3, 1.0, 10.0, 0.12
 """A miss of each of these sizes counts the same. The squash is the logarithm of the ratio of two stretches."""
 CLEARLY_BETTER = 6.0

@@ -102,7 +102,7 @@ def evaluate_nets(
             percent, curve = scores[name], curves[name]
             if sample:
                 rows = graded.features[drawn][:, columns_of(name)]
-                net = Net.fit(rows, graded.percent[drawn], one.net.alpha, one.net.l1_ratio)
+                net = Net.fit(name, rows, graded.percent[drawn], one.net.alpha, one.net.l1_ratio)
                 percent, curve = _weighted_curve(truth, net.percent(inputs[name]), weights)
             best = curve.youden_index()
             figures[name][sample] = curve.area, curve.sensitivity[best], curve.specificity[best]

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from ProstateCADLib.pathology import plane
 from ProstateCADLib.pathology.annotations.masks import covered
 from ProstateCADLib.pathology.annotations.regions import Region
 from ProstateCADLib.pathology.names import HE_FEATURES
-from ProstateCADLib.pathology.squares import SQUARE_UM, Squares, read_features
+from ProstateCADLib.pathology.squares import SQUARE_UM, Squares, read_features, table_of
 from ProstateCADLib.pathology.stored import FORMAT_VERSION
 from ProstateCADLib.tables import Table, read_table, write_csv
 
@@ -57,21 +59,32 @@ def outlined_percent(squares: Squares, index: int, epithelium: Sequence[Region])
     return round(100 * float(mask.mean()), 2)
 
 
-def write_training_table(squares: Squares, grades: Mapping[int, float | None], path: Path) -> None:
+def training_rows(squares: Squares, grades: Mapping[int, float | None]) -> list[dict[str, Any]]:
     """A row for each square in `grades`, by index. None leaves its cell for the grader to fill."""
     columns = squares.columns()
-    header = ["slide", "square", GRADE, *columns, "pixel_um", "format_version"]
-    constants = round(squares.analysis_pixel_um, 4), FORMAT_VERSION
-    rows = (
-        (squares.name, number, grade, *(column[index] for column in columns.values()), *constants)
+    constants = {"pixel_um": round(squares.analysis_pixel_um, 4), "format_version": FORMAT_VERSION}
+    return [
+        {"slide": squares.name, "square": number, GRADE: grade}
+        | {name: column[index] for name, column in columns.items()}
+        | constants
         for number, (index, grade) in enumerate(grades.items(), 1)
-    )
-    write_csv(path, header, rows)
+    ]
 
 
-def read_graded(paths: Sequence[Path]) -> Graded:
-    """The graded rows of one or more training tables."""
-    tables = [read_table(path, ["slide", GRADE, *HE_FEATURES], aliases=ALIASES) for path in paths]
+def write_training_table(rows: Sequence[Mapping[str, Any]], path: Path) -> None:
+    header = list({name: None for row in rows for name in row})
+    write_csv(path, header, ([row.get(name) for name in header] for row in rows))
+
+
+def read_graded(paths: Sequence[Path], rows: Sequence[Mapping[str, Any]] = ()) -> Graded:
+    """The graded rows of training tables, and any from `training_rows`. A folder stands for the tables in it."""
+    tables = [
+        read_table(file, ["slide", GRADE, *HE_FEATURES], aliases=ALIASES) for path in paths for file in _tables(path)
+    ]
+    tables += [
+        table_of("The graded squares", header, map(dict.values, alike))
+        for header, alike in groupby(map(dict, rows), tuple)
+    ]
     graded = [one for table in tables if len(one := _graded_rows(table))]
     if not graded:
         raise InputError(f"No square is graded. Fill in the column {GRADE} of the training tables.")
@@ -88,6 +101,11 @@ def read_graded(paths: Sequence[Path]) -> Graded:
         float(np.median(pixels)) if pixels else None,
         (f"{ungraded} squares have no grade, and are left out.",) * bool(ungraded),
     )
+
+
+def _tables(path: Path) -> list[Path]:
+    inside = sorted(path.iterdir()) if path.is_dir() else []
+    return [file for file in inside if file.suffix.lower() in (".csv", ".xlsx") and file.name[0] not in ".~"] or [path]
 
 
 def _graded_rows(table: Table) -> Table:

@@ -96,7 +96,21 @@ def map_cancer(
     threshold = card.thresholds[feature_set] if threshold_percent is None else threshold_percent
     if not 0 < threshold <= 100:
         raise InputError(f"The threshold {threshold:g} is not a percentage. Give one above 0 and up to 100.")
+    warnings += _beyond_training(squares, feature_set, card.preprocessing.get("highest"))
     return CancerMap(squares, percent.astype(float), threshold, feature_set, model.label, tuple(warnings))
+
+
+def _beyond_training(squares: Squares, feature_set: str, highest: object) -> list[str]:
+    limits = highest if isinstance(highest, dict) else {}
+    beyond = [
+        name
+        for name, values in zip(FEATURE_SETS[feature_set], squares.features.T[columns_of(feature_set)], strict=True)
+        if isinstance(limits.get(name), int | float) and np.percentile(values, 95) > 1.25 * limits[name] + 1
+    ]
+    warning = (
+        f"Many squares have more {', '.join(beyond)} than any that the model learnt from. Grade some of this slide too."
+    )
+    return [warning] * bool(beyond)
 
 
 def write_map(result: CancerMap, folder: Path) -> None:

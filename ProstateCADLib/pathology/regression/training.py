@@ -12,7 +12,7 @@ from ProstateCADLib.grids import Array
 from ProstateCADLib.models.card import Card
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.pathology.extra import needs_extra
-from ProstateCADLib.pathology.names import FEATURE_SETS, columns_of
+from ProstateCADLib.pathology.names import FEATURE_SETS, FEATURES, columns_of
 from ProstateCADLib.pathology.regression.grading import Graded
 from ProstateCADLib.pathology.regression.maps import METHOD
 from ProstateCADLib.pathology.squares import SQUARE_UM
@@ -33,10 +33,12 @@ class Net:
     intercept: float
 
     @classmethod
-    def fit(cls, features: Array, percent: Array, alpha: float, l1_ratio: float) -> "Net":
-        mean, spread = _scales(features)
-        net = ElasticNet(alpha, l1_ratio=l1_ratio, max_iter=MOST_ITERATIONS).fit((features - mean) / spread, percent)
-        return cls(alpha, l1_ratio, net.coef_ / spread, float(net.intercept_ - mean @ (net.coef_ / spread)))
+    def fit(cls, name: str, features: Array, percent: Array, alpha: float, l1_ratio: float) -> "Net":
+        """`features` are the columns of the feature set `name`."""
+        mean, terms = _terms(name, features)
+        net = ElasticNet(alpha, l1_ratio=l1_ratio, positive=True, max_iter=MOST_ITERATIONS)
+        weights = terms @ net.fit((features - mean) @ terms, percent).coef_
+        return cls(alpha, l1_ratio, weights, float(net.intercept_ - mean @ weights))
 
     def percent(self, features: Array) -> Array:
         return np.asarray((features @ self.weights + self.intercept).clip(0, 100))
@@ -69,17 +71,18 @@ def train_nets(graded: Graded, progress: Progress = silent) -> dict[str, Trained
     trained = {}
     for index, name in enumerate(names := list(FEATURE_SETS) if has_ihc.all() else ["he"]):
         progress(index / len(names), f"Training the {name} model")
-        trained[name] = _train(graded.features[:, columns_of(name)], graded, folds)
+        trained[name] = _train(name, graded, folds)
     return trained
 
 
-def _train(features: Array, graded: Graded, folds: list[tuple[Array, Array]]) -> Trained:
-    mean, spread = _scales(features)
-    search = ElasticNetCV(l1_ratio=L1_RATIOS, alphas=ALPHAS, cv=folds, max_iter=MOST_ITERATIONS)
-    search.fit((features - mean) / spread, graded.percent)
+def _train(name: str, graded: Graded, folds: list[tuple[Array, Array]]) -> Trained:
+    features = graded.features[:, columns_of(name)]
+    mean, terms = _terms(name, features)
+    search = ElasticNetCV(l1_ratio=L1_RATIOS, alphas=ALPHAS, cv=folds, positive=True, max_iter=MOST_ITERATIONS)
+    search.fit((features - mean) @ terms, graded.percent)
     penalty, held_out = (float(search.alpha_), float(search.l1_ratio_)), np.zeros(len(features))
     for seen, unseen in folds:
-        held_out[unseen] = Net.fit(features[seen], graded.percent[seen], *penalty).percent(features[unseen])
+        held_out[unseen] = Net.fit(name, features[seen], graded.percent[seen], *penalty).percent(features[unseen])
     errors, curve = np.abs(held_out - graded.percent), roc_curve(graded.cancer, held_out)
     figures = {
         "root_mean_square_error": np.sqrt(np.mean(errors**2)),
@@ -90,12 +93,20 @@ def _train(features: Array, graded: Graded, folds: list[tuple[Array, Array]]) ->
     # Halfway to the next lower score: the same squares, with the widest margin for new ones.
     best = curve.youden_index()
     threshold = max(float(curve.thresholds[best : best + 2].mean()), 0.01)
-    rounded = {name: round(float(value), 4) for name, value in figures.items()}
-    return Trained(Net.fit(features, graded.percent, *penalty), held_out, threshold, rounded)
+    rounded = {figure: round(float(value), 4) for figure, value in figures.items()}
+    return Trained(Net.fit(name, features, graded.percent, *penalty), held_out, threshold, rounded)
 
 
-def _scales(features: Array) -> tuple[Array, Array]:
-    return features.mean(axis=0), np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), 1)
+def _terms(name: str, features: Array) -> tuple[Array, Array]:
+    """The features' means, and a matrix to standardised terms whose weights may not be negative.
+
+    Each feature is a term with either sign, which leaves its weight free, except that more AMACR may never mean less
+    cancer. The two red features are so alike that a free net sets one against the other, and then finds no cancer on
+    a slide that is stained more strongly than those it learnt from.
+    """
+    scales = np.diag(1 / np.where(np.ptp(features, axis=0) > 0, features.std(axis=0), 1))
+    is_free = [not feature.startswith("red") for feature in FEATURE_SETS[name]]
+    return features.mean(axis=0), np.c_[scales, -scales[:, is_free]]
 
 
 def to_model(trained: dict[str, Trained], graded: Graded, name: str) -> Model:
@@ -107,6 +118,11 @@ def to_model(trained: dict[str, Trained], graded: Graded, name: str) -> Model:
         {
             "square_um": SQUARE_UM,
             "pixel_um": graded.pixel_um,
+            "highest": {
+                key: value
+                for key, value in zip(FEATURES, graded.features.max(axis=0).tolist(), strict=True)
+                if value >= 0
+            },
             "features": {key: list(FEATURE_SETS[key]) for key in trained},
         },
         thresholds={key: round(one.threshold_percent, 4) for key, one in trained.items()},

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from ProstateCADLib.pathology.measuring import Annotations, measure_squares
-from ProstateCADLib.pathology.regression.grading import sample_squares, write_training_table
+from ProstateCADLib.pathology.regression.grading import sample_squares, training_rows, write_training_table
 from ProstateCADLib.pathology.simulation.anatomy import random_layout
 from ProstateCADLib.pathology.simulation.pairs import simulate_pair, write_pair
 from ProstateCADLib.pathology.slides import open_pair
-from ProstateCADLib.pathology.squares import write_squares
+from ProstateCADLib.pathology.squares_files import write_squares
 from ProstateCADLib.progress import Progress, portion, silent
 
 
@@ -33,7 +33,7 @@ def write_cohort(
         if index < training:
             truth = pair.malignant_percent[squares.places[:, 1], squares.places[:, 0]].round(1)
             grades = {chosen: float(truth[chosen]) for chosen in sample_squares(squares)}
-            write_training_table(squares, grades, folder / "training" / f"{name}.csv")
+            write_training_table(training_rows(squares, grades), folder / "training" / f"{name}.csv")
         else:
             (folder / "test" / name).mkdir()
             write_squares(squares, folder / "test" / name)

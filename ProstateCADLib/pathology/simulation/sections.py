@@ -17,6 +17,8 @@ from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, LESION_DIAMETER_M
 BEND_MM, BEND_LENGTH_MM = 1.0, 9.0
 MOST_TURN_DEGREES = 12
 MARGIN_UM = 800
+LESION_SLICE = 8
+"""Of the phantom's T2W, through its lesion."""
 
 
 def phantom_lesion(grid: sitk.Image) -> sitk.Image:

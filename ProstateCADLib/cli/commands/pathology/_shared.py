@@ -1,7 +1,7 @@
 """Arguments and output that several steps share."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from ProstateCADLib.cli.options import positive_number
@@ -37,16 +37,6 @@ def add_cancer_class(parser: argparse.ArgumentParser) -> None:
 def check_picture(path: Path) -> None:
     if path.suffix.lower() != ".png":
         raise InputError(f"The picture {path} will be a PNG file. End its name in .png.")
-
-
-def training_tables(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for the tables in it."""
-    found = []
-    for path in paths:
-        inside = sorted(path.iterdir()) if path.is_dir() else []
-        tables = [file for file in inside if file.suffix.lower() in (".csv", ".xlsx") and file.name[0] not in ".~"]
-        found += tables or [path]
-    return found
 
 
 def tell(lines: Iterable[str], warnings: Iterable[str]) -> None:

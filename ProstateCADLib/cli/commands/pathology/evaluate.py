@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ProstateCADLib.cli.commands.evaluate._arguments import add_seed
 from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet, add_report_options, check_output, report
-from ProstateCADLib.cli.commands.pathology._shared import training_tables
 from ProstateCADLib.cli.progress_bar import progress_bar
 
 
@@ -32,10 +31,10 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.pathology.plots import cross_validation_plot
     from ProstateCADLib.pathology.regression.accuracy import evaluate_nets
     from ProstateCADLib.pathology.regression.grading import read_graded
-    from ProstateCADLib.pathology.squares import read_squares
+    from ProstateCADLib.pathology.squares_files import read_squares
 
     check_output(options)
-    graded = read_graded(training_tables(options.training))
+    graded = read_graded(options.training)
     folders = [
         one for path in options.test for one in sorted(file.parent for file in path.glob("*/squares.json")) or [path]
     ]

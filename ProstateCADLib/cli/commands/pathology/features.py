@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.pathology.colours.settings import read_colours
     from ProstateCADLib.pathology.measuring import Annotations, measure_squares
     from ProstateCADLib.pathology.slides import open_slides
-    from ProstateCADLib.pathology.squares import write_squares
+    from ProstateCADLib.pathology.squares_files import write_squares
 
     if not options.ihc and (options.transform or options.ihc_pixel_size):
         raise InputError("--transform and --ihc-pixel-size are for an IHC slide. Give it after the H&E slide.")

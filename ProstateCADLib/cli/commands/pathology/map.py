@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.models.model import load_model
     from ProstateCADLib.pathology.regression.maps import map_cancer, write_map
-    from ProstateCADLib.pathology.squares import read_squares
+    from ProstateCADLib.pathology.squares_files import read_squares
 
     with new_folder(options.output, overwrite=options.overwrite) as folder:
         result = map_cancer(

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.pathology.annotations.files import read_cancer, write_for_viewers
     from ProstateCADLib.pathology.regression import grading
-    from ProstateCADLib.pathology.squares import read_squares
+    from ProstateCADLib.pathology.squares_files import read_squares
 
     squares, warnings = read_squares(options.squares), tuple[str, ...]()
     chosen = grading.sample_squares(squares, options.count, options.seed)
@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
         outlines, warnings = read_cancer(options.epithelium, squares.pixel_um, squares.size_um, options.cancer_class)
         grades = {index: grading.outlined_percent(squares, index, outlines) for index in chosen}
     with new_folder(options.output, overwrite=options.overwrite) as folder:
-        grading.write_training_table(squares, grades, folder / "training.csv")
+        grading.write_training_table(grading.training_rows(squares, grades), folder / "training.csv")
         write_for_viewers(grading.sample_regions(squares, chosen), squares.pixel_um, folder, "sample")
     tell(
         [f"{len(chosen)} squares are in {options.output / 'training.csv'}"],

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.pathology._shared import tell, training_tables
+from ProstateCADLib.cli.commands.pathology._shared import tell
 from ProstateCADLib.cli.options import add_output
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.outputs import check_free
@@ -19,7 +19,7 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.pathology.regression.training import summary_of, to_model, train_nets
 
     check_free(options.output, overwrite=options.overwrite, folder=True)
-    graded = read_graded(training_tables(options.tables))
+    graded = read_graded(options.tables)
     with progress_bar() as progress:
         model = to_model(train_nets(graded, progress), graded, options.output.absolute().name)
     model.save(options.output, overwrite=options.overwrite)
