@@ -16,6 +16,8 @@ from ProstateCADPanels.panel import Panel
 from ProstateCADPanels.path_edit import as_path
 from ProstateCADPanels.plot import Plot, Series
 
+_TYPED = {"pirads", "psa_ng_ml", "age_years"}
+
 
 class CalculatorForm:
     def __init__(self, panel: Panel) -> None:
@@ -23,7 +25,7 @@ class CalculatorForm:
         self._taken: dict[str, tuple[str, ...] | str] = {}
         self.lesion = widgets.combo_box({}, _("The lesion whose measurements are filled in."))
         self.fill_button = widgets.button(
-            _("Fill in"), _("From the findings and their maps."), panel.guarded(self._fill)
+            _("Fill in"), _("From the findings, their maps and your review."), panel.guarded(self._fill)
         )
         self._source = widgets.row(self.lesion, self.fill_button, stretch=0)
         choices = {"pirads": {str(n): str(n) for n in range(1, 6)}, "zone": {"PZ": _("Peripheral"), "TZ": _("Other")}}
@@ -52,9 +54,10 @@ class CalculatorForm:
     def refresh(self) -> None:
         results, taken = views.shown_results(), self._inputs_taken()
         self._source.visible = results is not None
-        lesions = enumerate(results.summary.lesions if results else (), 1)
+        takes_lesions = not isinstance(taken, str) and not set(taken) <= {*_TYPED, "prostate_volume_ml"}
+        lesions = enumerate(results.summary.lesions if results and takes_lesions else (), 1)
         options = {str(n): _("Lesion {n}: {sector}").format(n=n, sector=lesion.sector) for n, lesion in lesions}
-        widgets.set_options(self.lesion, options | {"": _("The patient alone")})
+        widgets.set_options(self.lesion, options | {"": _("The whole examination")})
         widgets.set_text(self.problem, taken if isinstance(taken, str) else "")
         for name in INPUTS:
             widgets.set_row_visible(self._fields.widgets[_key(name)], not isinstance(taken, str) and name in taken)
@@ -89,7 +92,8 @@ class CalculatorForm:
     def _fill(self) -> None:
         """What was typed for the patient stays where nothing is known; another lesion's measurements do not."""
         values = measured_values(int(self.lesion.currentData) if self.lesion.currentData else None)
-        for name in INPUTS.keys() - ({"pirads", "psa_ng_ml", "age_years"} - values.keys()):
+        kept = _TYPED - values.keys() - ({"pirads"} if self.lesion.currentData else set())
+        for name in INPUTS.keys() - kept:
             value = values.get(name, "")
             self._fields[_key(name)] = value if isinstance(value, str) else f"{value:.4g}"
 

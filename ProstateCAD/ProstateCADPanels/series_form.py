@@ -31,7 +31,7 @@ class SeriesForm:
             _("No."): _("The series number."),
             _("Description"): _("Point at a series to see its size and how it was recognised."),
             _("Plane"): _("The plane of its slices."),
-            _("Role"): _("What the analysis takes it for. A message that names an option such as --t2w means this."),
+            _("Role"): _("What the analysis takes it for."),
         }
         self.table = tables.table(columns, _("Change a role if a series was mistaken."), stretch=1)
         self.table.horizontalHeader().setSectionResizeMode(_ROLE_COLUMN, qt.QHeaderView.Fixed)

@@ -39,7 +39,9 @@ class TrainingForm:
         rows = {
             _("Method:"): fields.choice("method", methods, _("What to train.")),
             **dict(zip((_("Cohort:"), _("Table:"), _("Network:"), _("Members:")), self._rows.values(), strict=True)),
-            _("Time:"): fields.number("minutes", tooltip, -1, 10000, None, unit=_("min"), unset=_("the method's own")),
+            _("Time:"): fields.number(
+                "minutes", tooltip, -0.01, 10000, None, decimals=2, unit=_("min"), unset=_("the method's own")
+            ),
             _("New model:"): fields.path(
                 "output", _("An empty or new folder, which names the model."), _("Its folder")
             ),

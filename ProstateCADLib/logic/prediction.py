@@ -65,17 +65,27 @@ def training_step(
 
 
 def measured_values(lesion: int | None = None) -> dict[str, float | str]:
-    """The calculator's inputs for the result's patient, and for a lesion counted from 1. PI-RADS is the reader's."""
+    """The calculator's inputs for the result's patient, and for a lesion counted from 1.
+
+    PI-RADS comes only from an open review: the lesion's category, or without a lesion the examination's.
+    """
+    from ProstateCADLib.logic.review.opening import opened  # slow to import, and only needed here
+
     results = Results.required()
     if results.is_stale:
         raise InputError("The findings are out of date. Update them first.")
     summary = results.summary
     values: dict[str, Any] = {"prostate_volume_ml": summary.gland_volume_ml}
     values |= {"psa_ng_ml": summary.psa_ng_ml, "age_years": summary.age_years}
+    review = reading.session.review if (reading := opened()) and case_on_show() == results.case else None
+    values["pirads"] = review.category if review and lesion is None else None
     if lesion is not None:
         if not 1 <= lesion <= len(summary.lesions):
             raise InputError(f"There is no lesion {lesion}; the result has {len(summary.lesions)}.")
         one = summary.lesions[lesion - 1]
+        for finding in review.accepted if review else ():
+            if finding.original and finding.original.lesion == one:
+                values["pirads"] = finding.category
         values |= {"zone": one.zone, "adc": one.adc_mean}
         values |= {"long_diameter_mm": one.diameter_mm, "short_diameter_mm": one.short_diameter_mm}
         if MAPS.outline is results.segmentation and MAPS.record.get("case") == results.case and not MAPS.is_stale:

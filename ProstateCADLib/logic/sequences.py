@@ -12,6 +12,7 @@ from ProstateCADLib.logic.conversion import read_frames, read_volume, write_volu
 from ProstateCADLib.study.study import Dce
 
 _B_VALUE_NAME = re.compile(r"(^|\.)b([-_ ]?val(ue)?s?)?$", re.IGNORECASE)  # "b", "b-value", "Siemens.B-value"
+_CLOCK_NAME = re.compile("(Trigger|Acquisition|Series|Content)Time")
 _SECONDS_IN = {"ms": 0.001, "s": 1.0, "min": 60.0}
 _ACQUISITION = ("RepetitionTime", "FlipAngle")
 _REMEDY = "Analyse the study's DICOM folder instead, or choose an ADC map and a high b-value image."
@@ -32,7 +33,7 @@ def read_dce(given: slicer.vtkMRMLNode) -> Dce:
     """From a sequence, its proxy volume or a MultiVolume. Only labels that are said to be times count as times."""
     node = sequence_of(given) or given
     frames, labels, seconds = _frames(node), [], None
-    if "Time" in (node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagName") or ""):
+    if _CLOCK_NAME.search(node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagName") or ""):
         labels = (node.GetAttribute("MultiVolume.FrameLabels") or "").split(",")
         seconds = _SECONDS_IN.get(node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagUnits"))
     elif node.IsA("vtkMRMLSequenceNode") and "time" in node.GetIndexName().lower():

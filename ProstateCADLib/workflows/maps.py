@@ -18,6 +18,7 @@ from ProstateCADLib.registration.motion import Motion, align_echoes, correct_dce
 from ProstateCADLib.segmentation.zones import segment_zones
 from ProstateCADLib.study.masks import read_mask, read_zones
 from ProstateCADLib.study.reader import assemble_study, read_study
+from ProstateCADLib.study.roles import by_option
 from ProstateCADLib.study.study import Study
 
 
@@ -88,7 +89,7 @@ def make_maps(request: MapsRequest, progress: Progress = silent) -> MapSet:
     coil_maps = {}
     if request.endorectal_coil:
         if study.t2w is None or gland is None:
-            raise InputError("The coil correction needs a T2W and the prostate's outline. Give --t2w or --zones.")
+            raise InputError(f"The coil correction needs a T2W and its outline. Give them {by_option('t2w', 'zones')}.")
         coil = correct_coil(study.t2w, gland)
         study = replace(study, t2w=coil.image)
         coil_maps = {"t2w_coil": Map(coil.image, "signal"), "coil_sensitivity": Map(coil.sensitivity, "ratio")}
@@ -113,7 +114,7 @@ def _anatomical_grid(study: Study) -> sitk.Image:
     ):
         if image is not None:
             return image
-    raise InputError("The study holds no series that these maps are made from. `prostatecad inspect` lists its series.")
+    raise InputError("The study holds no series that these maps are made from. Check the roles of its series.")
 
 
 def _zones(

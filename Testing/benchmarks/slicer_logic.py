@@ -1,16 +1,14 @@
 """What the Slicer side adds to the library's time: `python -m Testing.benchmarks.slicer_logic [STUDY...]`."""
 
-import itertools
 import os
 import statistics
 import sys
 import time
 from pathlib import Path
 
-from ProstateCADLib.logic import views
 from ProstateCADLib.pipeline import analyze
 from ProstateCADLib.study.reader import read_study
-from Testing.host.application import click, load_modules, open_widget, wait_until
+from Testing.host.application import load_modules, open_widget, run
 from Testing.resources import DATA, ROOT
 
 REPEATS = 3
@@ -27,15 +25,9 @@ def seconds(work):
 
 
 def measure(study, logic, panel):
-    pauses = []
-
     def through_panel():
         panel.study.path.text = str(study)
-        turns = [time.thread_time()]
-        click(panel.job_bar.start_button)
-        wait_until(lambda: turns.append(time.thread_time()) or not panel.job_bar.running)
-        assert not panel.job_bar.error.text
-        pauses.append(max(later - earlier for earlier, later in itertools.pairwise(turns)))
+        run(panel.job_bar)
 
     routes = {
         "library": lambda: analyze(read_study(study)),
@@ -48,11 +40,6 @@ def measure(study, logic, panel):
     print(f"\n{study.name:<24}{'wall s':>8}{'CPU s':>8}{'CPU / library':>15}")
     for name, (wall, cpu) in times.items():
         print(f"{name:<24}{wall:8.2f}{cpu:8.2f}{cpu / times['library'][1]:15.2f}")
-    print(f"longest pause of the interface: {1000 * statistics.median(pauses):.0f} ms of CPU")
-    results = logic.results()
-    if results.summary.lesions:
-        jump, _ = seconds(lambda: views.jump_to_lesion(results, len(results.summary.lesions)))
-        print(f"going to a finding, without rendering: {1000 * jump:.1f} ms")
 
 
 def main(studies):

@@ -18,7 +18,10 @@ from Testing.resources import ROOT
 
 skip_without_qt()
 
-NOT_IN_SLICER = ("joblib", "matplotlib", "onnx", "onnxruntime", "openpyxl", "PyYAML", "scikit-learn", "tqdm")
+NOT_IN_SLICER = (
+    *("filelock", "joblib", "matplotlib", "onnx", "onnxruntime", "openpyxl", "openslide-python", "PyYAML"),
+    *("reportlab", "scikit-image", "scikit-learn", "threadpoolctl", "tqdm"),
+)
 HEADLESS = """
     import runpy, slicer, sys
     from Testing.host.application import start
@@ -86,21 +89,22 @@ def test_every_file_of_the_library_is_installed(installed):
     assert any(path.suffix == ".onnx" for path in library(installed))
 
 
-def test_the_module_loads_lightly_and_opens_before_its_packages_are_installed(fresh_slicer, layout):
+def test_the_modules_load_lightly_and_open_before_their_packages_are_installed(fresh_slicer, layout):
     script = """
         import json, pathlib, sys
         from Testing.host.application import load_modules, open_widget, start
         start()
         before = set(sys.modules)
-        module = load_modules(pathlib.Path(sys.argv[1]))["ProstateCAD"]
+        modules = load_modules(pathlib.Path(sys.argv[1])).values()
         loaded = sorted(name for name in set(sys.modules) - before if name.split(".")[0] not in sys.stdlib_module_names)
-        open_widget(module).cleanup()
+        for module in modules:
+            open_widget(module).cleanup()
         from ProstateCADPanels.packages import missing_packages
-        icon = not module.parent.icon.pixmap(32, 32).isNull()
+        icon = not any(module.parent.icon.pixmap(32, 32).isNull() for module in modules)
         print(json.dumps([loaded, icon, sys.modules["ProstateCADLib"].__file__, missing_packages()]))
     """
     done = fresh_slicer(script, layout[0])
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     loaded, icon, library, missing = json.loads(done.stdout)
     assert [name for name in loaded if not name.startswith("ProstateCAD") or "Lib" in name] == []
     assert icon
@@ -108,13 +112,17 @@ def test_the_module_loads_lightly_and_opens_before_its_packages_are_installed(fr
     assert any(need.startswith("onnxruntime") for need in missing)
 
 
-def test_the_self_test_passes(equipped_slicer, layout):
+def test_the_self_tests_pass(equipped_slicer, layout, tmp_path, monkeypatch):
+    """Every module's once installed; from the checkout one is enough, to show that a job finds the library."""
+    monkeypatch.setenv("PROSTATECAD_REVIEWS", str(tmp_path))
     script = """
         import pathlib, sys
         from Testing.host.application import load_modules
-        load_modules(pathlib.Path(sys.argv[1]))["ProstateCAD"].script.ProstateCADTest().runTest()
+        for name, module in load_modules(pathlib.Path(sys.argv[1])).items():
+            if name in sys.argv[2:] or not sys.argv[2:]:
+                getattr(module.script, name + "Test")().runTest()
     """
-    done = equipped_slicer(script, layout[0])
+    done = equipped_slicer(script, layout[0], *["ProstateCAD"] * (layout[1] == ROOT))
     assert done.returncode == 0, done.stderr
 
 

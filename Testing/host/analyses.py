@@ -10,6 +10,7 @@ import SimpleITK as sitk
 from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import axes_lps, image_like, positions_lps
+from ProstateCADLib.outputs import new_folder
 from ProstateCADLib.prediction.findings import Box, Lesion
 from ProstateCADLib.segmentation.measurements import GlandMeasurements
 from ProstateCADLib.study.study import Choice
@@ -77,3 +78,10 @@ def analyze_by_name(source, *, psa_ng_ml, progress, **_options):
     if name == "second":
         return made_up_analysis(scores=(0.7,), origin=(60, -40, 20), psa_ng_ml=psa_ng_ml)
     return made_up_analysis(psa_ng_ml=psa_ng_ml)
+
+
+def write_slowly(folder, progress):
+    with new_folder(folder):
+        while True:
+            progress(0.5, "Writing")
+            time.sleep(0.02)

@@ -196,3 +196,33 @@ def wait_until(condition, timeout_s=120):
         assert time.monotonic() < deadline, "timed out"
         pythonqt.application.processEvents()
         time.sleep(0.005)
+
+
+def run(job_bar, button=None):
+    """Press the button, and wait for its job to succeed."""
+    click(button or job_bar.start_button)
+    finish(job_bar)
+
+
+def finish(job_bar):
+    wait_until(lambda: not job_bar.running, 600)
+    assert not job_bar.error.text, job_bar.error.text
+    assert not pythonqt.slot_errors, pythonqt.slot_errors
+
+
+def refusal(job_bar, button=None):
+    """Press the button, and give the message of its failure."""
+    click(button or job_bar.start_button)
+    wait_until(lambda: not job_bar.running)
+    assert job_bar.error.visible
+    return job_bar.error.text
+
+
+def cells(table):
+    return [[table.item(row, column).text() for column in range(table.columnCount)] for row in range(table.rowCount)]
+
+
+def click_row(table, row):
+    target = pythonqt.real(table)
+    target.scrollToItem(item := target.item(row, 0))
+    click(target.viewport(), target.visualItemRect(item).center())

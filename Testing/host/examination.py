@@ -2,12 +2,14 @@
 
 import functools
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.grids import empty_grid, image_like, positions_lps, resample, to_array
+from ProstateCADLib.logic.tasks.studies import analyze_source
 from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, LESION_DIAMETER_MM, make_phantom, phantom_zones
 from Testing.maps.curves import spgr_signal, tissue_curve
 from Testing.study.scanners import SPOILED, T2W, Scanner, save
@@ -69,3 +71,22 @@ def _cut(t2w, axes):
     spacing = np.array([0.625, 0.625, 4])
     size = (np.multiply(turned.GetSize(), turned.GetSpacing()) - (0, 2, 0)) // spacing
     return resample(turned, empty_grid(turned, size, spacing, turned.GetOrigin()))
+
+
+@functools.cache
+def _analysis():
+    return analyze_source(dicom_folder())
+
+
+def analyze_once(source, *, psa_ng_ml=None, age_years=None, **options):
+    """Replaces `tasks.studies.analyze_source`. A plain run of the phantom's folder is remembered."""
+    is_plain = not any(options.get(name) for name in ("overrides", "zones")) and options.get("model") in (
+        None,
+        "default",
+    )
+    if not (is_plain and isinstance(source, Path) and source == dicom_folder()):
+        return analyze_source(source, psa_ng_ml=psa_ng_ml, age_years=age_years, **options)
+    summary = _analysis().summary
+    density = psa_ng_ml and psa_ng_ml / summary.gland_volume_ml
+    summary = replace(summary, psa_ng_ml=psa_ng_ml, age_years=age_years, psa_density_ng_ml_ml=density)
+    return replace(_analysis(), summary=summary)

@@ -99,3 +99,14 @@ def made_up_job(monkeypatch):
     from Testing.host.analyses import analyze_by_name
 
     monkeypatch.setattr("ProstateCADLib.logic.main_job.analyze_source", analyze_by_name)
+
+
+@pytest.fixture
+def analysed(scene, quick_jobs, monkeypatch):
+    """The results of the phantom's DICOM examination, on show."""
+    from ProstateCADLib.logic.inputs import Inputs
+    from ProstateCADLib.logic.main_job import analyze
+    from Testing.host.examination import analyze_once, dicom_folder
+
+    monkeypatch.setattr("ProstateCADLib.logic.main_job.analyze_source", analyze_once)
+    return analyze(Inputs(dicom_folder(), psa_ng_ml=7.2, age_years=66))

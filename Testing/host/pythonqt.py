@@ -16,9 +16,16 @@ BINDING = os.environ.get("QT_HOST", "PySide6")
 Core, Gui, Widgets, Test = (importlib.import_module(f"{BINDING}.Qt{m}") for m in ("Core", "Gui", "Widgets", "Test"))
 Signal, Property = (Core.Signal, Core.Property) if BINDING == "PySide6" else (Core.pyqtSignal, Core.pyqtProperty)
 application = Widgets.QApplication.instance() or Widgets.QApplication([])
-Core.qInstallMessageHandler(lambda _kind, _place, text: "propagateSizeHints" in text or print(text, file=sys.stderr))
 slot_errors = []  # Slicer prints exceptions raised in slots and carries on; tests assert that this stays empty
 _classes = {}
+
+
+def _log(_kind, _place, text):
+    if "propagateSizeHints" not in text:  # the offscreen platform says so at every resize
+        print(text, file=sys.stderr)
+
+
+Core.qInstallMessageHandler(_log)
 
 
 def real(value):

@@ -86,3 +86,43 @@ def save_and_reopen(path):
     assert slicer.mrmlScene.WriteToMRB(str(path))
     slicer.mrmlScene.Clear()
     assert slicer.mrmlScene.ReadFromMRB(str(path), True)
+
+
+def layers(name):
+    """The background and the foreground volume of a slice view."""
+    node = boot().slices[name].GetSliceCompositeNode()
+    return node.GetNthLayerVolume(node.LayerBackground), node.GetNthLayerVolume(node.LayerForeground)
+
+
+def visible_overlays():
+    kinds = ("vtkMRMLSegmentationNode", "vtkMRMLMarkupsNode")
+    return [node for kind in kinds for node in slicer.util.getNodesByClass(kind) if node.GetDisplayVisibility()]
+
+
+def put_under(nodes, shift_mm=(40, -25, 60), turn_deg=10):
+    """A new parent transform for the nodes. Gives what it does to a point."""
+    move = vtk.vtkTransform()
+    move.Translate(shift_mm)
+    move.RotateX(turn_deg)
+    parent = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode", "parent")
+    parent.SetMatrixTransformToParent(move.GetMatrix())
+    for node in nodes:
+        node.SetAndObserveTransformNodeID(parent.GetID())
+    return move.TransformPoint
+
+
+def erase_top_slice(segmentation, segment_id, volume):
+    """A correction, as Segment Editor would make it. Gives the number of voxels erased."""
+    voxels = slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, segment_id, volume)
+    top = voxels.any(axis=(1, 2)).nonzero()[0][-1]
+    count, voxels[top] = int((voxels[top] > 0).sum()), 0
+    slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, segmentation, segment_id, volume)
+    return count
+
+
+def load_phantom():
+    """The T2W node, and the diffusion nodes by b-value."""
+    from ProstateCADLib.logic.conversion import add_volume
+    from Testing.host.examination import phantom
+
+    return add_volume(phantom().t2w, "t2"), {b: add_volume(image, f"b{b:g}") for b, image in phantom().dwi.items()}

@@ -1,1 +1,1 @@
-from Testing.host.fixtures import made_up_job, module, open_panel, quick_jobs, scene, temporary_folder  # noqa: F401
+from Testing.host.fixtures import analysed, made_up_job, module, open_panel, quick_jobs, scene, temporary_folder  # noqa: F401

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicer
-import vtk
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.logic.conversion import add_volume
-from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM, make_phantom
+from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM
 from Testing.host.analyses import tilted_image
+from Testing.host.scene import load_phantom, put_under
 
 
 @pytest.fixture
@@ -20,18 +19,12 @@ def logic(scene, module):
 
 
 def test_volumes_under_a_transform_give_the_lesion_where_it_is_shown(logic, scene):
-    phantom, move = make_phantom(), vtk.vtkTransform()
-    move.Translate(40, -25, 60)
-    move.RotateX(10)
-    parent = scene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-    parent.SetMatrixTransformToParent(move.GetMatrix())
-    t2w, dwi = add_volume(phantom.t2w, "t2"), {b: add_volume(image, f"b{b:g}") for b, image in phantom.dwi.items()}
-    for node in (t2w, *dwi.values()):
-        node.SetAndObserveTransformNodeID(parent.GetID())
+    t2w, dwi = load_phantom()
+    move = put_under([t2w, *dwi.values()])
 
     results = logic.analyze(t2w=t2w, dwi=dwi)
 
-    expected = move.TransformPoint(np.multiply(LESION_CENTRE_LPS_MM, (-1, -1, 1)))
+    expected = move(np.multiply(LESION_CENTRE_LPS_MM, (-1, -1, 1)))
     assert math.dist(results.boxes[1].GetCenterWorld(), expected) < 3
     assert math.dist(results.segmentation.GetSegmentCenterRAS("lesion1"), expected) < 3
     assert results.summary.lesions[0].sector.startswith("left")

@@ -16,7 +16,7 @@ from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.main_job import analyze
 from ProstateCADLib.logic.results import Results
 from Testing.host.analyses import LESION_INDICES_ZYX, made_up_analysis, tilted_image
-from Testing.host.scene import boot, load_volume, save_and_reopen
+from Testing.host.scene import boot, layers, load_volume, save_and_reopen, visible_overlays
 from Testing.host.views import can_render, view
 
 pytestmark = pytest.mark.usefixtures("scene", "made_up_job")
@@ -29,16 +29,6 @@ def run(name, **inputs):
 
 def ras(lps):
     return np.multiply(lps, (-1, -1, 1))
-
-
-def layers(name):
-    node = boot().slices[name].GetSliceCompositeNode()
-    return node.GetNthLayerVolume(node.LayerBackground), node.GetNthLayerVolume(node.LayerForeground)
-
-
-def visible_overlays():
-    kinds = ("vtkMRMLSegmentationNode", "vtkMRMLMarkupsNode")
-    return [node for kind in kinds for node in slicer.util.getNodesByClass(kind) if node.GetDisplayVisibility()]
 
 
 def node_ids():

@@ -7,7 +7,7 @@ from scipy.optimize import curve_fit
 from ProstateCADLib.errors import Cancelled
 from ProstateCADLib.maps.input_function import InputFunction, parker
 from ProstateCADLib.maps.status import Status
-from ProstateCADLib.maps.tofts import fit_delay, fit_tofts
+from ProstateCADLib.maps.tofts import fit_delay, fit_tofts, modelled_curves
 from Testing.maps.curves import parker_plasma, tissue_curve
 
 TIMES_S = np.arange(60) * 5.0
@@ -78,3 +78,10 @@ def test_the_fit_can_be_cancelled():
 
     with pytest.raises(Cancelled):
         fit_tofts(np.ones((1, 60)), TIMES_S, PLASMA, progress=cancel)
+
+
+def test_the_modelled_curve_is_the_true_one_without_its_noise():
+    times_s = np.arange(0, 240, 4.0)
+    true = tissue_curve(times_s, 0.3, 0.35, 0.02, 20)
+    noisy = true + np.random.default_rng(0).normal(0, 0.02, true.shape)
+    assert modelled_curves(noisy[None], times_s, parker().delayed(20))[0] == pytest.approx(true, abs=0.02)

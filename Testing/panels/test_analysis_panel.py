@@ -13,7 +13,7 @@ from ProstateCADLib.logic.conversion import add_volume
 from ProstateCADLib.logic.results import Results
 from Testing.host import pythonqt
 from Testing.host.analyses import made_up_analysis, tilted_image
-from Testing.host.application import click, open_widget, wait_until
+from Testing.host.application import click, click_row, open_widget, wait_until
 from Testing.host.pythonqt import real
 from Testing.host.scene import boot, save_and_reopen
 
@@ -32,11 +32,6 @@ def start(panel, path):
 
 def finish(panel):
     wait_until(lambda: not panel.job_bar.running)
-
-
-def click_finding(panel, row):
-    table = real(panel.findings.lesions.table)
-    click(table.viewport(), table.visualItemRect(table.item(row, 2)).center())
 
 
 def distance_to_red_plane(lps):
@@ -69,10 +64,10 @@ def test_a_reading_from_path_to_finding(panel):
     ]
 
     for row in (1, 2, 0):
-        click_finding(panel, row)
+        click_row(panel.findings.lesions.table, row)
         assert distance_to_red_plane(made_up_analysis().summary.lesions[row].centre_lps_mm) < 1.5
     boot().slices["Red"].SetSliceOffset(100)
-    click_finding(panel, 0)
+    click_row(panel.findings.lesions.table, 0)
     assert distance_to_red_plane(made_up_analysis().summary.lesions[0].centre_lps_mm) < 1.5
 
     red = boot().slices["Red"].GetSliceCompositeNode()
@@ -92,7 +87,7 @@ def test_progress_is_shown_and_cancel_stops_the_run(panel):
     assert not panel.findings.section.visible
 
 
-def test_a_failure_never_looks_like_a_study_without_lesions(panel, module):
+def test_a_failure_never_looks_like_a_study_without_lesions(panel, quick_jobs, module):
     module.script.ProstateCADLogic().analyze("clear")
     assert panel.findings.verdict.visible
     assert "found no lesion" in panel.findings.verdict.text
@@ -126,7 +121,7 @@ def test_the_first_patients_adc_does_not_stay_beside_the_next_t2w(panel, module)
     assert (panel.study.inputs().t2w, panel.study.inputs().adc) == (next_t2w, None)
 
 
-def test_loaded_volumes_are_suggested_and_a_deleted_one_is_not_replaced(panel, scene):
+def test_loaded_volumes_are_suggested_and_a_deleted_one_is_not_replaced(panel, quick_jobs, scene):
     t2w, adc, hbv = (add_volume(tilted_image(), name) for name in ("t2_tse_tra", "diff_ADC", "diff_CALC_BVAL"))
     panel.enter()
     assert panel.study.selectors["t2w"].visible

@@ -17,7 +17,7 @@ from ProstateCADLib.study.study import Dce, Study
 if TYPE_CHECKING:
     from ProstateCADLib.service.batch.run import BatchReport
 
-EARLY_SHARE = 0.7
+EARLY_SHARE = 0.5
 """Of the gland's whole enhancement. Cancers, which enhance first, stand out most about then."""
 
 

@@ -7,7 +7,7 @@ import slicer
 from PIL import Image, ImageDraw, ImageFont
 
 from Testing.host import pythonqt
-from Testing.host.application import click, select_module, selected_widget, wait_until
+from Testing.host.application import run, select_module, selected_widget
 from Testing.host.examination import dicom_folder
 from Testing.host.views import view
 
@@ -29,14 +29,6 @@ def analysed_panel():
     panel.study.numbers["psa_ng_ml"].value, panel.study.numbers["age_years"].value = 7.2, 66
     run(panel.job_bar)
     return panel
-
-
-def run(job_bar, button=None):
-    """Press the button, and wait for its job to succeed."""
-    click(button or job_bar.start_button)
-    wait_until(lambda: not job_bar.running, 600)
-    assert not job_bar.error.text, job_bar.error.text
-    assert not pythonqt.slot_errors, pythonqt.slot_errors
 
 
 def save_panel(panel, path):

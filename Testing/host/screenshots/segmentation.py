@@ -1,6 +1,5 @@
-import slicer
-
 from Testing.host.application import click, select_module
+from Testing.host.scene import erase_top_slice
 from Testing.host.screenshots import analysed_panel, panel_of, save_panel, save_views
 
 
@@ -10,9 +9,6 @@ def take(folder):
     click(panel.sectors)
     save_views({"Red": "Sectors", "3D": "Zones and lesions"}, folder / "segmentation-views.png")
     click(panel.edit_button)
-    zones = panel.fields["zones"]
-    voxels = slicer.util.arrayFromSegmentBinaryLabelmap(zones, "zone2", panel.image)
-    voxels[voxels.any(axis=(1, 2)).nonzero()[0][-1]] = 0
-    slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, zones, "zone2", panel.image)
+    erase_top_slice(panel.fields["zones"], "zone2", panel.image)
     select_module("ProstateCADSegmentation")
     save_panel(panel, folder / "segmentation.png")

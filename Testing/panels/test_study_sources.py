@@ -1,0 +1,143 @@
+"""The ProstateCAD panel on a DICOM examination: series, the database, other planes, export and batch."""
+
+import json
+import shutil
+
+import numpy as np
+import pydicom
+import pytest
+import slicer
+
+from Testing.host.fixtures import skip_without_qt
+
+skip_without_qt()
+
+from ProstateCADLib.grids import to_array
+from ProstateCADLib.logic.results import Results
+from ProstateCADLib.study.phantom import LESION_CENTRE_LPS_MM
+from Testing.host import pythonqt
+from Testing.host.application import cells, choose, click, finish, refusal, run, unfold
+from Testing.host.examination import BOLUS_S, TIMES_S, dce_phases, dicom_folder
+from Testing.host.scene import boot, erase_top_slice, layers, save_and_reopen
+from Testing.host.stand_ins.dicom_database import ctkDICOMDatabase
+from Testing.study.scanners import Scanner, save
+
+LESION_RAS = np.multiply(LESION_CENTRE_LPS_MM, (-1, -1, 1))
+
+
+@pytest.fixture
+def panel(open_panel, quick_jobs, temporary_folder):
+    yield open_panel("ProstateCAD")
+    assert not list(temporary_folder.iterdir())
+
+
+@pytest.fixture
+def export_into(tmp_path, monkeypatch):
+    (folder := tmp_path / "exports").mkdir()
+    monkeypatch.setattr(pythonqt.Widgets.QFileDialog, "getExistingDirectory", lambda *_: str(folder))
+    return folder
+
+
+def yellow_plane():
+    plane = slicer.util.arrayFromVTKMatrix(boot().slices["Yellow"].GetSliceNode().GetSliceToRAS())
+    return np.abs(plane[:3, 2]).round(3).tolist(), abs((LESION_RAS - plane[:3, 3]) @ plane[:3, 2])
+
+
+def test_a_mistaken_role_is_corrected_and_goes_with_its_study(panel, tmp_path):
+    scanner, series = Scanner(), panel.series
+    save(tmp_path / "study", scanner.t2w(number=3), scanner.t2w(number=5, description="<b>repeat"), scanner.dwi())
+    panel.study.path.text = str(tmp_path / "study")
+    unfold(series.widget)
+    run(series.job_bar)
+    assert [row[:2] for row in cells(series.table)] == [["3", "t2_tse_tra"], ["5", "<b>repeat"], ["6", "diffusion"]]
+    assert "2 axial T2W" in series.warnings.text
+    other = [box.currentData for box in series.role_boxes].index("")
+
+    choose(series.role_boxes[other], "t2w")
+    finish(series.job_bar)
+    assert [box.currentData for box in series.role_boxes] == ["t2w" * (other == 0), "t2w" * (other == 1), "dwi"]
+    assert "corrected" in series.widget.text
+
+    choose(series.role_boxes[2], "")
+    finish(series.job_bar)
+    assert "needs diffusion images" in series.warnings.text
+    assert "diffusion" in refusal(panel.job_bar)
+
+    panel.study.path.text = str(tmp_path)
+    assert (panel.study.inputs().overrides, series.table.visible) == ({}, False)
+
+
+def test_a_study_of_the_database_is_analysed_and_exported_under_its_patient(panel, tmp_path, monkeypatch, export_into):
+    monkeypatch.setattr(slicer, "dicomDatabase", ctkDICOMDatabase())
+    other = Scanner(study={"PatientName": "Aaron^Other", "PatientID": "1"})
+    save(tmp_path / "other", other.t2w())
+    for folder in (dicom_folder(), tmp_path / "other"):
+        slicer.dicomDatabase._import(folder)
+    click(panel.study.from_database)
+    patients = panel.study.database.patient
+    assert [patients.itemText(n) for n in (1, 2)] == ["Aaron Other (1)", "Phantom Synthetic (MRN-778899)"]
+    assert not panel.job_bar.start_button.enabled
+    choose(patients, patients.itemData(2))
+    run(panel.job_bar)
+    assert panel.findings.heading.text == "MRN-778899 2024-03-05"
+    assert np.linalg.norm(Results.in_scene().boxes[1].GetCenterWorld() - LESION_RAS) < 3
+
+    run(panel.findings.export_bar)
+    (folder,) = export_into.iterdir()
+    assert str(folder) in panel.findings.export_bar.status.text
+    assert (folder / "report.pdf").read_bytes().startswith(b"%PDF")
+    assert pydicom.dcmread(folder / "dicom" / "seg.dcm").PatientName == "Phantom^Synthetic"
+    assert json.loads((folder / "result.json").read_text())["case_score"] == Results.in_scene().summary.case_score
+
+
+def test_the_other_series_are_one_click_away_and_are_saved_with_the_scene(panel, analysed, tmp_path):
+    series = panel.findings.other_series
+    run(series.job_bar, series.buttons["sagittal"])
+    assert yellow_plane() == ([1, 0, 0], pytest.approx(0, abs=2.5))
+    click(series.buttons["coronal"])
+    assert not series.job_bar.running
+    assert yellow_plane() == ([0, 1, 0], pytest.approx(0, abs=2.5))
+
+    run(series.job_bar, series.buttons["dce"])
+    assert yellow_plane() == ([0, 0, 1], pytest.approx(0, abs=2))
+    assert BOLUS_S < TIMES_S[series.phase.value] < BOLUS_S + 20
+    save_and_reopen(tmp_path / "scene.mrb")
+    assert [name for name, button in series.buttons.items() if button.checked] == ["dce"]
+    series.phase.value = 10
+    assert series.time.text == "11/22, 70 s"
+    assert np.allclose(slicer.util.arrayFromVolume(layers("Yellow")[0]), to_array(dce_phases()[10]), atol=0.5)
+    click(series.buttons["high_b"])
+    assert layers("Yellow") == (Results.in_scene().high_b, None)
+
+
+def test_a_folder_that_now_holds_another_patient_is_not_read_again(panel, analysed, tmp_path, export_into):
+    save(tmp_path / "reused", Scanner().t2w())
+    slicer.util.getNode("ProstateCAD").SetParameter("analysed.path", str(tmp_path / "reused"))
+    series = panel.findings.other_series
+    assert "no longer holds" in refusal(series.job_bar, series.buttons["dce"])
+    assert "no longer holds" in refusal(panel.findings.export_bar)
+    assert not list(export_into.iterdir())
+
+    shutil.rmtree(tmp_path / "reused")
+    assert "No sagittal T2W" in refusal(series.job_bar, series.buttons["sagittal"])
+    erase_top_slice(analysed.segmentation, "zone1", analysed.t2w)
+    assert "Update the result" in refusal(panel.findings.export_bar)
+
+
+def test_review_is_one_click_from_the_findings(panel, analysed):
+    click(panel.findings.review_button)
+    assert slicer.util.selectedModule() == "ProstateCADReview"
+
+
+def test_a_batch_outlives_the_scene_and_names_its_failures(panel, scene, tmp_path):
+    save(tmp_path / "cohort" / "no diffusion", Scanner().t2w())
+    unfold(panel.batch.widget)
+    assert not panel.batch.job_bar.start_button.enabled
+    for key in ("cohort", "output"):
+        panel.fields.widgets[key].edit.text = str(tmp_path / key)
+    panel.fields.widgets["workers"].value = 1
+    click(panel.batch.job_bar.start_button)
+    scene.Clear()
+    finish(panel.batch.job_bar)
+    assert "no diffusion" in panel.batch.job_bar.status.text
+    assert "failed" in (tmp_path / "output" / "summary.csv").read_text()
