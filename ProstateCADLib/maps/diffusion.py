@@ -11,6 +11,7 @@ from ProstateCADLib.grids import image_like, resample_labels, to_array
 from ProstateCADLib.maps.settings import HIGH_B_VALUE
 from ProstateCADLib.maps.stacks import above_noise, stack
 from ProstateCADLib.study.picks import CHOSEN_BY_USER
+from ProstateCADLib.study.roles import by_option
 from ProstateCADLib.study.study import Study
 
 MONOEXPONENTIAL_LIMIT = 1000.0
@@ -48,7 +49,7 @@ def diffusion_maps(study: Study, b_value: float = HIGH_B_VALUE) -> DiffusionMaps
     if study.hbv is None:
         raise InputError(
             "The study has an ADC map but no diffusion-weighted image. "
-            "Add the acquired diffusion series or a high b-value image, or name one with --dwi or --hbv."
+            f"Add the acquired diffusion series or a high b-value image, or choose one {by_option('dwi', 'hbv')}."
         )
     if study.hbv_b_value is None:
         as_given = image_like(stack([study.hbv], adc)[0], adc)
@@ -72,13 +73,13 @@ def study_adc(study: Study) -> tuple[sitk.Image, str, tuple[str, ...]]:
     if not study.dwi and study.hbv is None:
         raise InputError(
             "The study has no diffusion imaging. Add diffusion-weighted images at two b-values or more, or an ADC "
-            "map with one such image; if they are there, name them with --dwi, --adc or --hbv."
+            f"map with one such image; if they are there, choose them {by_option('dwi', 'adc', 'hbv')}."
         )
     if len(study.dwi) < 2:
         found = f"only b = {next(iter(study.dwi)):g}" if study.dwi else "only a high b-value image"
         raise InputError(
             f"The study has no ADC map, and {found} to fit one from. "
-            "Add the ADC map or a second b-value, or name them with --adc or --dwi."
+            f"Add the ADC map or a second b-value, or choose them {by_option('adc', 'dwi')}."
         )
     b_values = sorted(study.dwi)
     used = [b for b in b_values if b <= MONOEXPONENTIAL_LIMIT]

@@ -18,7 +18,7 @@ from ProstateCADLib.maps.relaxation import t1_map, t2_map
 from ProstateCADLib.maps.settings import GROUPS, MapSettings
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.study.masks import PERIPHERAL
-from ProstateCADLib.study.roles import ROLES
+from ProstateCADLib.study.roles import ROLES, by_option
 from ProstateCADLib.study.study import Study
 
 
@@ -51,7 +51,9 @@ def study_maps(
     for group in required:
         if present.isdisjoint(GROUPS[group]):
             role = GROUPS[group][0]
-            raise InputError(f"The study has no {ROLES[role]}, which the {group} maps need. Name it with --{role}.")
+            raise InputError(
+                f"The study has no {ROLES[role]}, which the {group} maps need. Choose it {by_option(role)}."
+            )
     chosen = [group for group in steps if group in groups and not present.isdisjoint(GROUPS[group])]
     for done, group in enumerate(chosen):
         progress(done / len(chosen), f"Making the {group} maps")
@@ -62,7 +64,7 @@ def study_maps(
                 raise
             job.not_made[group] = str(error)
     if not job.maps:
-        reasons = " ".join(job.not_made.values()) or "It holds no series that they are made from; see `inspect`."
+        reasons = " ".join(job.not_made.values()) or "It holds no series that they are made from."
         raise InputError(f"No map can be made from the study. {reasons}")
     series = {role: choice.label for role, choice in study.choices.items()}
     return MapSet(job.maps, job.used, job.not_made, series, (*study.warnings, *job.warnings), job.gland)
@@ -87,7 +89,7 @@ class _Job:
         if b_values := self.settings.adc_b_values:
             if not set(b_values) <= study.dwi.keys():
                 held = ", ".join(f"{b:g}" for b in study.dwi) or "none"
-                raise InputError(f"The study's b-values are: {held}. Choose among them with --adc-b-values.")
+                raise InputError(f"The study's b-values are: {held}. Choose among them {by_option('adc-b-values')}.")
             adc, source = fit_adc({b: study.dwi[b] for b in b_values}), "fitted to the chosen b-values"
         else:
             adc, source, warnings = study_adc(study)
@@ -104,7 +106,9 @@ class _Job:
         benign, zones = self.references.benign, self.references.zones
         region = benign if benign is not None or zones is None else sitk.Equal(zones, PERIPHERAL)
         if region is None:
-            self.not_made["adc_normalised"] = "The prostate is not outlined. Give --zones or --benign."
+            self.not_made["adc_normalised"] = (
+                f"The prostate is not outlined. Give an outline {by_option('zones', 'benign')}."
+            )
             return
         ratio, reference = normalise_adc(adc, region)
         self.maps["adc_normalised"] = Map(ratio, "ratio")
@@ -202,7 +206,8 @@ class _Job:
             found = normalise_to_muscle(t2w, find_muscle(t2w, gland))
         else:
             raise InputError(
-                "The muscle is sought beside the prostate, which is not outlined. Give --zones or --muscle."
+                "The muscle is sought beside the prostate, which is not outlined. "
+                f"Give an outline {by_option('zones', 'muscle')}."
             )
         self.maps |= {"t2w_normalised": Map(found.t2w, "ratio"), "muscle": Map(found.muscle, "")}
         self.warnings += found.warnings

@@ -54,6 +54,13 @@ def fit_tofts(
     )
 
 
+def modelled_curves(curves_mmol_l: Array, times_s: Array, plasma: InputFunction, *, extended: bool = True) -> Array:
+    """The model's nearest curve to each, for drawing. It is there even where `fit_tofts` trusts no parameter."""
+    fit = _least_squares(curves_mmol_l, times_s, plasma, extended)
+    leaked = fit.amplitude[:, None] * leakage(fit.rate, times_s, plasma)
+    return np.asarray(leaked + fit.weight[:, None] * plasma.at(times_s))
+
+
 def fit_delay(curve_mmol_l: Array, times_s: Array, plasma: InputFunction, arrival_s: float, *, extended: bool) -> float:
     """The delay of `plasma` that best explains one tissue curve, whose bolus comes after about `arrival_s`."""
 
