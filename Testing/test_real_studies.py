@@ -11,7 +11,11 @@ from ProstateCADLib.cli.main import main
 from ProstateCADLib.evaluation.overlap import dice
 from ProstateCADLib.grids import resample_labels, to_array
 from ProstateCADLib.pipeline import analyze
-from ProstateCADLib.prediction.training.recipe import train_detector
+from ProstateCADLib.prediction.training.cache import Cache
+from ProstateCADLib.prediction.training.fitting import fit
+from ProstateCADLib.prediction.training.learners import learner_for
+from ProstateCADLib.prediction.training.preparation import prepare
+from ProstateCADLib.progress import silent
 from ProstateCADLib.study.cohort import read_cohort
 
 LABELLED = [f"ProstateX-{number}" for number in ("0000", "0001", "0002", "0004", "0007")]
@@ -42,11 +46,12 @@ def test_the_first_lesion_of_0002_is_its_cancer(results):
 
 
 def test_so_it_is_for_a_detector_that_never_saw_that_patient(data, results, tmp_path):
-    model = train_detector([case for case in read_cohort(data / "lesions") if case.name != "ProstateX-0002"])
-    model.save(tmp_path / "model")
+    cases = [case for case in read_cohort(data / "lesions") if case.name != "ProstateX-0002" and not case.disputed]
+    learner = learner_for("ensemble")
+    fit(learner, prepare(cases, learner, Cache(tmp_path / "cache"), silent).examples, 0).save(tmp_path / "model")
     zones = results / "ProstateX-0002" / "zones.nii.gz"
     first = analyze(data / "studies" / "ProstateX-0002.zip", zones=zones, model=tmp_path / "model").summary.lesions[0]
-    assert model.card.training["patients"] == 17
+    assert len(cases) == 17
     assert np.linalg.norm(np.subtract(first.centre_lps_mm, CANCER_OF_0002_LPS_MM)) < 8
 
 

@@ -38,7 +38,7 @@ def make_columns(tissue: Tissue, names: Sequence[str], progress: Progress) -> di
     inside, maps = tissue.context.inside, dict[str, Array]()
     if set(names) & set(POSITION):
         maps |= tissue.context.position() | {"peripheral": tissue.peripheral}
-    for image in (*tissue.images, "adc_ratio"):
+    for image in tissue.images:
         if set(names) & set(own := context_names([image])):
             compared = tissue.context.comparisons(_values(tissue, image))
             maps |= {name: compared[kind] for name, kind in zip(own, COMPARISONS, strict=True)}
@@ -50,14 +50,11 @@ def make_columns(tissue: Tissue, names: Sequence[str], progress: Progress) -> di
 
 def _values(tissue: Tissue, image: str) -> Array:
     """NaN where missing."""
-    values = to_array(tissue.images[image.removesuffix("_ratio")])
+    values = to_array(tissue.images[image])
     if image in ("high_b", "t2w"):
         return np.asarray(np.log(values + 0.1))
     if image == "adc":
         return np.where(values > 0, values / 1000, np.nan)
-    if image == "adc_ratio":
-        known = values[tissue.context.inside & (values > 0)]
-        return np.where(values > 0, values / (np.median(known) if known.size else 1), np.nan)
     return values
 
 

@@ -49,7 +49,7 @@ def _group(feature: str) -> tuple[str, str]:
     """The image, and what about it."""
     if feature in POSITION:
         return "", "position"
-    name = feature.removeprefix(PATCH).removeprefix("qmri_").replace("_ratio", "")
+    name = feature.removeprefix(PATCH).removeprefix("qmri_")
     image = next(image for image in _LEVELS if f"{name}_".startswith(f"{image}_"))
     kind = name.removeprefix(image).removeprefix("_")
     if kind in ("", "fine", "middle") or (kind.startswith("original") and kind.rpartition("_")[2] in _INTENSITIES):

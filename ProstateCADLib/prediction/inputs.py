@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import SimpleITK as sitk
 
 from ProstateCADLib.grids import resample_finite, resample_known
-from ProstateCADLib.maps.diffusion import DiffusionMaps
+from ProstateCADLib.maps.diffusion import MONOEXPONENTIAL_LIMIT, WELL_WEIGHTED, DiffusionMaps, uses_hbv
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.registration.align import register
 from ProstateCADLib.registration.motion import align_echoes, correct_dce_motion
@@ -32,6 +32,8 @@ class AlignedImages:
     maps: Mapping[str, sitk.Image] = field(default_factory=dict)
     """Named as in `MAP_ROLES`. NaN means missing."""
     field_strength_t: float | None = None
+    high_b_is_usual: bool = True
+    """Whether it was calculated from a b-value up to 1000. From any other, its contrast depends on the protocol."""
 
 
 def align_inputs(
@@ -47,7 +49,8 @@ def align_inputs(
     for done, role in enumerate(roles, 1):
         found, remarks = _fitted_maps(study, role, zones, portion(progress, done * share, (done + 1) * share))
         fitted, warnings = fitted | found, (*warnings, *remarks)
-    return AlignedImages(t2w, zones.labels, adc, high_b, warnings, fitted, study.field_strength_t)
+    is_usual = not uses_hbv(study) and any(WELL_WEIGHTED <= b <= MONOEXPONENTIAL_LIMIT for b in study.dwi)
+    return AlignedImages(t2w, zones.labels, adc, high_b, warnings, fitted, study.field_strength_t, is_usual)
 
 
 def roles_for(maps: Collection[str]) -> tuple[str, ...]:

@@ -92,7 +92,7 @@ def find_lesions(
     """
     ruler, scores = LesionRuler(images.zones, images.adc), to_array(in_lps_order(probability))
     labels, lesions = np.zeros(scores.shape, np.uint8), []
-    regions = find_regions(scores, threshold)
+    regions = find_regions(scores, threshold, voxel_volume_ml(ruler.grid))
     if box_sizes_mm:
         width, height = (
             to_array(in_lps_order(size)) / mm

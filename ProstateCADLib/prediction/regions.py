@@ -9,6 +9,8 @@ from ProstateCADLib.grids import Array
 
 MOST_REGIONS = 12
 MOST_OVERLAP = 0.1
+LEAST_ML = 0.081
+"""Leng's least lesion. A smaller region of a smooth map is a splinter at the edge of the search."""
 OUTLINE_SHARES = (0.4, 0.55, 0.7)
 """A region is outlined at the first of these shares of its peak that parts it from the stronger regions."""
 
@@ -29,7 +31,7 @@ class Region:
         return np.asarray(middle if self.box_size is None else np.r_[middle[0], self.centre[1:]])
 
 
-def find_regions(probability: Array, least_peak: float) -> list[Region]:
+def find_regions(probability: Array, least_peak: float, voxel_ml: float = LEAST_ML) -> list[Region]:
     """The regions whose peaks reach `least_peak`. Raising it drops regions from the end, and changes no other."""
     bounds = ndimage.find_objects(
         ((probability > 0) & (probability >= least_peak * OUTLINE_SHARES[0])).astype(np.uint8)
@@ -45,7 +47,8 @@ def find_regions(probability: Array, least_peak: float) -> list[Region]:
         if inside is not None:
             taken |= inside
             voxels = np.argwhere(inside) + corner
-            regions.append(Region(float(values[summit]), voxels, np.average(voxels, 0, values[inside])))
+            if len(voxels) * voxel_ml >= LEAST_ML:
+                regions.append(Region(float(values[summit]), voxels, np.average(voxels, 0, values[inside])))
         if len(regions) == MOST_REGIONS:
             break
     return regions

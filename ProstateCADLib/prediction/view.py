@@ -29,6 +29,8 @@ MAP_SMOOTHING_MM = 1.5
 """About how far the sequences may still disagree once aligned."""
 # Tumours grow through the capsule, and one that lies against it can look like a dent in the outline.
 RIM_MM, DENT_RADIUS_MM = 2, 6
+USUAL_SLOPE = -1.0
+"""Across a gland, of the log signal at b = 1400 against the ADC over its median."""
 
 
 class GlandView:
@@ -41,9 +43,12 @@ class GlandView:
         self.grid, self.inside = self.context.grid, self.context.inside
         self.field_strength_t = images.field_strength_t
         nearest = ndimage.distance_transform_edt(zones == 0, self.context.spacing_mm, False, True)
+        adc, high_b = resample_known(images.adc, grid), resample_known(images.high_b, grid)
         on_grid = {
-            "adc": resample_known(images.adc, grid),
-            "high_b": self._relative(resample_known(images.high_b, grid)),
+            "adc": adc,
+            "high_b": self._relative(
+                high_b if images.high_b_is_usual else _with_usual_contrast(high_b, adc, zones > 0)
+            ),
             "t2w": self._relative(resample_known(images.t2w, grid)),
             **{name: resample_finite(image, grid) for name, image in images.maps.items()},
         }
@@ -91,6 +96,19 @@ class GlandView:
 
 def log_odds_of(probability: Array) -> Array:
     return np.asarray(special.logit(probability.clip(1e-6, 1 - 1e-6)), np.float32)
+
+
+def _with_usual_contrast(high_b: sitk.Image, adc: sitk.Image, gland: Array) -> sitk.Image:
+    """Kurtosis and the noise floor flatten an acquired high b-value image, and an unstated b-value may steepen it."""
+    signal, adc_values = to_array(high_b), to_array(adc)
+    # The capsule's voxels are part fat.
+    known = ndimage.binary_erosion(gland, np.ones((1, 5, 5))) & (signal > 0) & (adc_values > 0)
+    if known.sum() < 2 or np.ptp(adc_values[known]) == 0:
+        return high_b
+    ratio = (adc_values / np.median(adc_values[known])).clip(0.3, 2)
+    slope = np.polyfit(ratio[known], np.log(signal[known] + 0.1 * np.median(signal[known])), 1)[0]
+    gain = np.exp(np.clip(USUAL_SLOPE - slope, -2, 2) * (ratio - 1)) * (adc_values > 0)
+    return image_like((signal * gain).astype(np.float32), high_b)
 
 
 def _grid_around(zones: sitk.Image) -> sitk.Image:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ProstateCADLib.digests import digest
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.study.files import walk_files
 from ProstateCADLib.study.roles import B_VALUES, ROLES
 from ProstateCADLib.tables import Table, name_key, read_table
 
@@ -61,11 +63,20 @@ class Case:
             raise InputError(f"{self.folder} has both {found[0].name} and {found[1].name}. Keep only one.")
         return found[0] if found else None
 
-    def files_state(self) -> list[tuple[str, int, int, int]]:
-        """Differs once any of its files does."""
-        inside = sorted(self.folder.rglob("*")) if self.folder.is_dir() else [self.folder]
-        found = [(file, file.stat()) for file in (*inside, *(self.labels or {}).values()) if file.is_file()]
-        return [(str(file), one.st_size, one.st_mtime_ns, one.st_ctime_ns) for file, one in found]
+    def files(self) -> dict[str, Path]:
+        """All that it is read from, by names that stay the same when the cohort is moved."""
+        if self.folder.is_dir():
+            files = {file.name: Path(str(file.path)) for file in walk_files(self.folder)}
+        else:
+            files = {"": self.folder}
+        # An override may name a volume outside the study.
+        named = (name.strip() for text in self.overrides.values() for name in (text, *text.split(",")))
+        return files | {f"/{name}": Path(name) for name in named if Path(name).is_file()} | dict(self.labels or {})
+
+    def stamp(self) -> str:
+        """Quick to take, and changed by any write to its files, even one that keeps the size and the date."""
+        found = {name: file.stat() for name, file in self.files().items()}
+        return digest({name: (one.st_size, one.st_mtime_ns, one.st_ctime_ns) for name, one in found.items()})
 
 
 def read_cohort(path: Path | str) -> list[Case]:

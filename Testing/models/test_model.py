@@ -41,7 +41,7 @@ def test_a_damaged_card_is_refused(copy, text):
 
 
 def test_a_truncated_graph_is_named(copy):
-    (copy / "voxel.onnx").write_bytes((copy / "voxel.onnx").read_bytes()[:999])
+    (copy / "voxel.onnx").write_bytes((copy / "voxel.voxel.onnx").read_bytes()[:999])
     with pytest.raises(InputError, match=r"voxel\.onnx"):
         load_model(copy).run("voxel.onnx", np.zeros((1, 13), np.float32))
 
@@ -53,7 +53,7 @@ def test_an_oversized_model_is_refused_unread(copy):
         load_model(copy)
 
 
-@pytest.mark.parametrize("name", ["zones", "detector"])
+@pytest.mark.parametrize("name", ["zones", "detector", "two-stage", "attention-forest"])
 def test_each_shipped_card_credits_its_data_and_gives_its_figures(name):
     card = shipped_model(name).card
     assert card.training_data and all(source["credit"] and source["licence"] for source in card.training_data)
@@ -70,6 +70,7 @@ def test_the_shipped_models_stay_within_25_mb():
         {"thresholds": [1]},
         {"thresholds": {"lesion": 35}},
         {"thresholds": {"lesion": float("nan")}},
+        {"thresholds": {"lesion": 0.5, "high": 0.4}},
         {"preprocessing": None},
         {"method": ["voxel"]},
         {"field_strengths_t": ["3T"]},

@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from ProstateCADLib.grids import resample_known, to_array
 from ProstateCADLib.prediction.inputs import AlignedImages
-from ProstateCADLib.prediction.lesions import find_lesions
-from ProstateCADLib.prediction.regions import find_regions
+from ProstateCADLib.prediction.lesions import LesionRuler, find_lesions
+from ProstateCADLib.prediction.regions import find_regions, suppress_overlaps
 from Testing.images import ellipsoid, volume, zones_array
 
 
@@ -28,13 +28,14 @@ def test_a_cuboid_has_its_arithmetic_measures(order):
     assert lesion.centre_lps_mm == pytest.approx((52, 51.5, 30))
     assert lesion.volume_ml == pytest.approx(5 * 4 * 9 / 1000)
     assert lesion.diameter_mm == pytest.approx(np.hypot(4, 3) + 1)
+    assert lesion.length_mm == 9
     assert lesion.box.size_mm == pytest.approx((5 + 4, 4 + 4, 9))
     assert np.array_equal(to_array(sitk.DICOMOrient(labels, "LPS")), probability > 0)
 
 
 def test_only_the_best_four_above_the_threshold_get_boxes():
     scores = (0.5, 0.9, 0.2, 0.7, 0.4, 0.6)
-    probability = sum(score * ellipsoid((2, 2, 2), (20 + 8 * n, 40, 30)) for n, score in enumerate(scores))
+    probability = sum(score * ellipsoid((3, 4, 2), (20 + 8 * n, 40, 30)) for n, score in enumerate(scores))
     lesions, labels = lesions_of(probability)
     assert [(lesion.score, bool(lesion.box)) for lesion in lesions] == [
         (0.9, True), (0.7, True), (0.6, True), (0.5, True), (0.4, False),
@@ -43,8 +44,33 @@ def test_only_the_best_four_above_the_threshold_get_boxes():
 
 
 def test_a_lesion_outside_the_capsule_takes_the_nearest_sector():
-    (lesion,), _ = lesions_of(0.9 * ellipsoid((1, 1, 1), (36, 63, 30)))
+    (lesion,), _ = lesions_of(0.9 * ellipsoid((4, 2, 5), (35, 64, 30)))
     assert lesion.sector == "right mid PZpm"
+
+
+def test_a_splinter_is_no_lesion():
+    assert lesions_of(0.9 * ellipsoid((2, 2, 2)))[0] == ()
+
+
+@pytest.mark.parametrize(("rows", "contact_mm"), [(slice(55, 61), 12), (slice(58, 66), 12), (slice(50, 56), 0)])
+def test_capsule_contact_is_the_stretch_of_outline_that_is_reached(rows, contact_mm):
+    zones, mask = np.zeros((2, 9, 80, 80), np.uint8)
+    zones[1:8, 20:61, 20:61], mask[3:5, rows, 30:42] = 2, 1
+    lesion = LesionRuler(volume(zones), volume(zones)).measure_mask(volume(mask))
+    assert lesion.capsule_contact_mm == contact_mm
+
+
+def test_an_ellipse_has_its_two_diameters():
+    lesion = LesionRuler(volume(zones_array()), volume(zones_array())).measure_mask(volume(ellipsoid((10, 5, 4))))
+    assert (lesion.diameter_mm, lesion.short_diameter_mm, lesion.length_mm) == (21, 11, 9)
+
+
+def test_a_predicted_box_suppresses_a_weaker_one_that_it_overlaps():
+    probability = sum(s * ellipsoid((3, 4, 2), (x, 40, 30)) for s, x in ((0.9, 30), (0.6, 39), (0.5, 60)))
+    regions, sizes = find_regions(probability, 0.3), np.ones((2, *probability.shape))
+    assert [[r.peak for r in suppress_overlaps(regions, probability, sizes * mm)] for mm in (8, 14)] == [
+        [0.9, 0.6, 0.5], [0.9, 0.5],
+    ]  # fmt: skip
 
 
 def test_a_shoulder_is_no_lesion_but_a_second_summit_is():

@@ -1,85 +1,154 @@
+"""Folds, thresholds, labels and the command."""
+
+import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from sklearn.ensemble import HistGradientBoostingClassifier
+from onnx import TensorProto, helper, numpy_helper
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.models.card import Card
-from ProstateCADLib.models.model import Model
-from ProstateCADLib.prediction import voxel
-from ProstateCADLib.prediction.inputs import AlignedImages
-from ProstateCADLib.prediction.lesions import find_lesions
-from ProstateCADLib.prediction.training.examples import example_of, significant_cancer
-from ProstateCADLib.prediction.training.recipe import patient_folds, train_on
-from ProstateCADLib.prediction.training.scoring import Outcome, operating_point
-from ProstateCADLib.prediction.training.trees import trees_to_onnx
-from ProstateCADLib.study.cohort import Case
+from ProstateCADLib.grids import to_array
+from ProstateCADLib.models.model import load_model
+from ProstateCADLib.prediction.detectors import load_detector
+from ProstateCADLib.prediction.training import fitting, preparation, recipe
+from ProstateCADLib.prediction.training.examples import patient_folds
+from ProstateCADLib.prediction.training.labels import UNSURE, lesion_grades
+from ProstateCADLib.prediction.training.learners import learner_for
+from ProstateCADLib.prediction.training.scoring import Boxes, operating_point, thresholds
+from ProstateCADLib.study.cohort import UNGRADED, Case, Point
 from Testing.images import ellipsoid, volume
+from Testing.prediction.glands import example, gland
 
-SHAPE = (13, 45, 45)
-
-
-def simulated(seed, *, cancer):
-    """A noisy gland with a sphere of low ADC if it has cancer, and the sphere's mask and centre."""
-    random = np.random.default_rng(seed)
-    centre = np.array([22, 22, 18]) + random.uniform(-7, 7, 3)
-    lesion = ellipsoid((5, 5, 5), centre, SHAPE) & cancer
-    adc, high_b, t2w = (random.normal(1400, 150, SHAPE).astype(np.float32) for _ in range(3))
-    zones = volume(ellipsoid((18, 18, 16), (22, 22, 18), SHAPE).astype(np.uint8) * 2)
-    return AlignedImages(volume(t2w), zones, volume(adc - 600 * lesion.astype("f")), volume(high_b)), lesion, centre
+GRADES = (3, 3, 3, 3, 0, 0, 3, 3, 0, 0)
+"""The last four are held out."""
 
 
-def example(seed, *, cancer, labelled_as=None):
-    images, lesion, _ = simulated(seed, cancer=cancer)
-    drawn = lesion if labelled_as is None else simulated(seed + 500, cancer=labelled_as)[1]
-    return example_of(Case(str(seed), Path(), str(seed)), images, volume(drawn), 1.5)
+@pytest.fixture
+def cohort(tmp_path, monkeypatch):
+    """Reading and aligning are stood in for, and `aligned` lists the cases that they were asked for."""
+    aligned = []
+
+    def aligned_case(case, _network, _maps, ungraded):
+        aligned.append(case.name)
+        seed = int(case.name.removeprefix("Müller"))
+        images = gland(seed, GRADES[seed], field_t=1.5)[0]
+        return images, lesion_grades(case, images.t2w, ungraded=ungraded)
+
+    for seed, grade in enumerate(GRADES):
+        (tmp_path / "cohort" / f"Müller{seed}").mkdir(parents=True)
+        sitk.WriteImage(gland(seed, grade)[1], tmp_path / "cohort" / f"Müller{seed}" / "lesions.nrrd")
+    rows = [f"Müller{seed},{'test' if seed >= 6 else 'train'}" for seed in range(len(GRADES))]
+    (tmp_path / "cohort" / "cases.csv").write_text("\n".join(["case,split", *rows]), encoding="utf-8")
+    monkeypatch.setattr(preparation, "aligned_case", aligned_case)
+    monkeypatch.setattr(fitting, "FOLDS", 2)
+    return tmp_path / "cohort", aligned
 
 
-def test_a_known_rule_is_recovered_on_new_cases():
-    examples = [example(seed, cancer=seed % 2 == 0) for seed in range(10)]
-    model = train_on([replace(e, case=replace(e.case, held_out=n >= 6)) for n, e in enumerate(examples)])
-    assert model.card.training["patients"] == 6 and model.card.field_strengths_t == [1.5]
-    assert [(f["patients"], f["lesions_found"], f["case_auroc"]) for f in model.card.figures.values()] == [
-        (6, 3, 1), (4, 2, 1),
-    ]  # fmt: skip
-    images, _, centre = simulated(99, cancer=True)
-    lesions, _ = find_lesions(voxel.predict(images, model), images, model.card.thresholds["lesion"])
-    assert np.linalg.norm(lesions[0].centre_lps_mm - centre) < 2
+def train(command, cohort, *options, method="logistic"):
+    return command("train", cohort[0], "-o", cohort[0].parent / "model", "--method", method, "--minutes", 0, *options)
 
 
-def test_labels_unrelated_to_the_images_earn_no_credit():
-    examples = [example(seed, cancer=False, labelled_as=seed < 4) for seed in range(6)]
-    # Only depth is left to learn from, since the drawn spheres keep away from the capsule.
-    assert train_on(examples).card.figures["cross_validation"]["voxel_auc"] < 0.85
+def test_the_command_honours_the_split_and_leaves_only_a_model_that_names_nobody(command, cohort, tmp_path):
+    assert train(command, cohort)[0] == 0
+    card = load_model(tmp_path / "model").card
+    assert (card.training["patients"], card.field_strengths_t) == (6, [1.5])
+    measured = [
+        (f["patients"], f["lesions_found"], f["case_auroc"], f["average_precision"]) for f in card.figures.values()
+    ]
+    assert measured == [(6, 4, 1, 1), (4, 2, 1, 1)]
+    assert [0, 1] in card.figures["held_out"]["curves"]["froc"] and (tmp_path / "model" / "curves.png").exists()
+    assert "ller" not in card.to_json() and sorted(entry.name for entry in tmp_path.iterdir()) == ["cohort", "model"]
+
+
+def test_an_interrupted_training_goes_on_where_it_stopped(command, cohort, tmp_path, monkeypatch):
+    fits, fit = [], recipe.fit
+
+    def counted(*arguments):
+        fits.append(1)
+        if len(fits) == 4:
+            raise KeyboardInterrupt
+        return fit(*arguments)
+
+    monkeypatch.setattr(recipe, "fit", counted)
+    status, _, error = train(command, cohort)
+    assert status == 1 and "model.unfinished" in error and not (tmp_path / "model").exists()
+    assert train(command, cohort)[0] == 0
+    # Six folds and the final model, and the one that was broken off.
+    assert (len(fits), len(cohort[1])) == (6 + 1 + 1, len(GRADES))
+    resumed = load_model(tmp_path / "model")
+    assert train(command, cohort, "--overwrite")[0] == 0 and load_model(tmp_path / "model") == resumed
+
+
+def test_a_kept_cache_notices_a_changed_label(command, cohort, tmp_path):
+    train(command, cohort, "--cache", tmp_path / "cache")
+    sitk.WriteImage(gland(0, 0)[1], cohort[0] / "Müller0" / "lesions.nrrd")
+    _, printed, _ = train(command, cohort, "--cache", tmp_path / "cache", "--overwrite")
+    assert cohort[1][len(GRADES) :] == ["Müller0"] and json.loads(printed)["training"]["patients_with_cancer"] == 3
+
+
+def test_ungraded_lesions_are_learnt_from_only_when_asked(command, cohort):
+    for seed in (0, 1):
+        sitk.WriteImage((gland(seed)[1] > 0) * UNGRADED, cohort[0] / f"Müller{seed}" / "lesions.nrrd")
+    status, _, error = train(command, cohort)
+    assert status == 2 and "has 2" in error and "--ungraded" in error
+    assert json.loads(train(command, cohort, "--ungraded")[1])["training"]["patients_with_cancer"] == 4
+
+
+def own_network(path, weights):
+    """A 1 × 1 × 1 convolution."""
+    constants = [numpy_helper.from_array(np.float32(weights).reshape(1, -1, 1, 1, 1), "weights")]
+    values = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, count, "z", "y", "x"])
+        for name, count in (("images", len(weights)), ("logits", 1))
+    ]
+    graph = helper.make_graph(
+        [helper.make_node("Conv", ["images", "weights"], ["logits"])], "own", values[:1], values[1:], constants
+    )
+    path.write_bytes(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
+    )
+    return path
+
+
+def test_a_users_network_is_wrapped_with_its_channels_in_order(command, cohort, tmp_path):
+    block = "--channels", "t2w", "adc", "--spacing", 2, 2, 3, "--scaling", "median"
+    assert (
+        train(command, cohort, "--network", own_network(tmp_path / "own.onnx", [0, -9]), *block, method="onnx")[0] == 0
+    )
+    images, _, centre = gland(99)
+    assert np.linalg.norm(load_detector(tmp_path / "model").detect(images).lesions[0].centre_lps_mm - centre) < 2
+
+
+@pytest.mark.parametrize(
+    ("method", "options", "cause"),
+    [
+        ("onnx", (), "--network"),
+        ("onnx", ("--network", __file__), "cannot be wrapped"),
+        ("voxel", ("--members", "voxel", "logistic"), "--method ensemble"),
+        ("ensemble", ("--members", "voxel"), "two or more"),
+    ],
+)
+def test_options_that_do_not_fit_are_refused_before_any_work(command, cohort, tmp_path, method, options, cause):
+    status, _, error = train(command, cohort, *options, method=method)
+    assert (status, cohort[1]) == (2, []) and cause in error and not (tmp_path / "model.unfinished").exists()
 
 
 def test_no_patient_is_on_both_sides_of_a_fold():
-    examples = [example(seed, cancer=seed < 4) for seed in range(8)]
-    examples = [replace(e, case=replace(e.case, patient=str(n % 5))) for n, e in enumerate(examples)]
-    folds = patient_folds(examples, 3)
+    learner = learner_for("logistic")
+    cases = [example(learner, n, *gland(n, 3 * (n < 4))[:2], patient=str(n % 5)) for n in range(8)]
+    folds = patient_folds(cases, 3)
     assert sorted(e.case.name for _, left_out in folds for e in left_out) == [str(n) for n in range(8)]
     for seen, left_out in folds:
         assert not {e.case.patient for e in seen} & {e.case.patient for e in left_out}
 
 
-def test_too_few_cancers_are_refused():
-    with pytest.raises(InputError, match="at least 3 patients"):
-        train_on([example(seed, cancer=seed < 2) for seed in range(4)])
-
-
-def test_the_threshold_lets_one_false_box_through_for_every_two_cases():
-    outcomes = [Outcome(None, None, [], false) for false in ([0.9, 0.2], [], [0.6, 0.4], [0.1])]
-    assert operating_point(outcomes) == pytest.approx((0.6 + 0.4) / 2)
-
-
-def test_the_graph_agrees_with_scikit_learn():
-    rows = np.random.default_rng(0).normal(size=(3000, 4)).astype(np.float32)
-    trees = HistGradientBoostingClassifier(max_iter=20).fit(rows, rows[:, 0] * rows[:, 1] > 0.3)
-    model = Model(Card("test", "voxel", [], {}), {"trees.onnx": trees_to_onnx(trees)})
-    assert np.allclose(model.run("trees.onnx", rows)[:, 0], trees.decision_function(rows), atol=1e-5)
+def test_the_thresholds_follow_their_rules():
+    cases = [Boxes([0.9], [0.8, 0.2]), Boxes([0.7], []), Boxes([0.1], [0.4, 0.3]), Boxes([0.95], [0.1])]
+    assert operating_point(cases, 0.5) == pytest.approx((0.4 + 0.3) / 2)
+    # One false box in four cases allows 0.6, and the weakest lesion above that scores 0.7.
+    assert thresholds(cases) == {"lesion": pytest.approx((0.6 + 0.7) / 2), "high": pytest.approx(0.9)}
 
 
 @pytest.mark.parametrize(("value", "isup", "cause"), [(1, 3, "isup is 3"), (2, 0, "isup is 0"), (255, None, "255")])
@@ -87,4 +156,15 @@ def test_labels_that_contradict_the_table_are_refused(tmp_path, value, isup, cau
     labels = volume(ellipsoid((5, 5, 5)).astype(np.uint8) * np.uint8(value))
     sitk.WriteImage(labels, tmp_path / "lesions.nii.gz")
     with pytest.raises(InputError, match=cause):
-        significant_cancer(Case("a", tmp_path, "a", isup=isup), labels)
+        lesion_grades(Case("a", tmp_path, "a", isup=isup), labels)
+
+
+def test_a_point_becomes_a_ball_in_a_shell_of_doubt(tmp_path):
+    grid = volume(np.zeros((41, 81, 81), np.uint8), (0.8, 0.5, 1.0), (7, -9, 3), tilt_deg=15)
+    points = Point(grid.TransformIndexToPhysicalPoint((30, 40, 20)), 2), Point(grid.GetOrigin(), 0)
+    grades = to_array(lesion_grades(case := Case("a", tmp_path, "a", points=points), grid))
+    assert np.argwhere(grades == 2).mean(0) == pytest.approx((20, 40, 30), abs=0.05)
+    volumes = [0.4 * count for count in ((grades == 2).sum(), (grades == UNSURE).sum())]
+    assert volumes == pytest.approx([4 / 3 * np.pi * 5**3, 4 / 3 * np.pi * (15**3 - 5**3)], rel=0.03)
+    with pytest.raises(InputError, match="outside"):
+        lesion_grades(replace(case, points=(Point((500, 0, 0), 2),)), grid)

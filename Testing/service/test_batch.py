@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from ProstateCADLib import digests
 from ProstateCADLib.errors import Cancelled, InputError
 from ProstateCADLib.models.model import Model, shipped_model
-from ProstateCADLib.service import digests, workers
+from ProstateCADLib.service import workers
 from ProstateCADLib.service.batch import run
 from ProstateCADLib.service.batch.record import is_untouched, read_record
 from Testing.service.batch_cases import InlineWorker, calls_of, column, make_cohort, obey, rows

@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     kinds = "; ".join(f"{name}: {meaning}" for name, meaning in METHODS.items())
     kinds += "; zones: the network that outlines the gland; calculator: the lesion calculator"
     parser.add_argument("--method", required=True, choices=EXTRAS, metavar="NAME", help=kinds)
+    parser.add_argument("--name", help="the model's name, which results cite (default: that of its folder)")
     parser.add_argument("--credits", type=Path, metavar="FILE", help=f"JSON for the card: {', '.join(sorted(CREDITS))}")
     parser.add_argument(
         "--minutes",
@@ -71,6 +72,7 @@ def run(options: argparse.Namespace) -> None:
         raise InputError("This method needs some time. Give --minutes above 0, or leave it out.")
     check_free(options.output, overwrite=options.overwrite, folder=True)
     credits = {"name": options.output.absolute().name} | (_read_credits(options.credits) if options.credits else {})
+    credits["name"] = options.name or credits["name"]
     train = {"zones": _zones, "calculator": _calculator}.get(options.method, _train_detector.train)
     with progress_bar() as progress:
         model, given = train(options, progress)

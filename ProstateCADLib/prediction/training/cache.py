@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 
 import joblib
 
-from ProstateCADLib import __version__
+from ProstateCADLib.digests import code_digest, digest, package_versions
 from ProstateCADLib.outputs import new_file
 
 Value = TypeVar("Value")
 ENDING = ".prostatecad-cache"
+_WITHOUT_EFFECT = {"__pycache__", "cli", "export", "logic", "models", "pathology", "review", "service", "workflows"}
 
 
 class Cache:
@@ -18,11 +19,11 @@ class Cache:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder = folder
+        self.folder, self._software = folder, (code_digest(_WITHOUT_EFFECT), package_versions())
 
     def file(self, key: object, make: Callable[[], object]) -> Path:
         """The file that holds the value for `key`, made now if it is not there."""
-        path = self.folder / f"{joblib.hash((__version__, repr(key)))}{ENDING}"
+        path = self.folder / f"{digest(self._software, repr(key))}{ENDING}"
         if not path.exists():
             value = make()
             with new_file(path, overwrite=True) as draft:

@@ -53,7 +53,7 @@ def prepare(
     for done, case in enumerate(cases):
         progress(0.7 * done / len(cases), f"Aligning case {done + 1} of {len(cases)}")
         with _naming(case):
-            key = replace(case, held_out=False), case.files_state(), network.label, wanted, ungraded
+            key = replace(case, held_out=False), case.stamp(), network.label, wanted, ungraded
             file = cache.file(key, partial(aligned_case, case, network, wanted, ungraded))
         images, grades = mapped(file)
         if is_significant(to_array(grades)).any() or not (to_array(grades) == UNSURE).any():

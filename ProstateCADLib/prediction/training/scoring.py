@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ProstateCADLib.grids import Array, positions_lps
+from ProstateCADLib.grids import Array, positions_lps, voxel_volume_ml
 from ProstateCADLib.prediction.lesions import MOST_BOXES
 from ProstateCADLib.prediction.methods.tabular import Scores
 from ProstateCADLib.prediction.regions import Region, find_regions, suppress_overlaps
@@ -15,7 +15,7 @@ from ProstateCADLib.prediction.view import PIXEL_MM
 
 FOUND_WITHIN_MM = 5
 FALSE_BOXES_PER_CASE, FALSE_RED_BOXES_PER_CASE = 0.25, 0.1
-"""In the inner folds. New patients, and whole studies after crops, get more."""
+"""In the inner folds. Patients from elsewhere get more."""
 RED_SHARE = 0.75
 LEAST_PEAK = 0.01
 
@@ -32,7 +32,7 @@ class Boxes:
 def regions_of(labelled: Labelled, probability: Array, scores: Scores) -> list[Region]:
     """`probability` has an entry for each row."""
     view = labelled.view
-    regions = find_regions(view.as_map(probability), LEAST_PEAK)
+    regions = find_regions(view.as_map(probability), LEAST_PEAK, voxel_volume_ml(view.grid))
     if scores.box_sizes_mm is None:
         return regions
     sizes = np.array([view.as_map(size_mm / PIXEL_MM) for size_mm in scores.box_sizes_mm.T[::-1]])
@@ -60,12 +60,9 @@ def operating_point(cases: Sequence[Boxes], false_per_case: float) -> float:
 
 def thresholds(cases: Sequence[Boxes]) -> dict[str, float]:
     """Where lesions begin, and where they turn red: with few false boxes left, and most of the found lesions."""
-    hits = [score for boxes in cases for score in boxes.hits]
-    # With few cases, the rate alone could allow no false box, and then leave out lesions above every one.
-    strongest_false = max((score for boxes in cases for score in boxes.false), default=LEAST_PEAK)
-    clear = (strongest_false + min((score for score in hits if score > strongest_false), default=1)) / 2
-    lesion, rarely_false = (
-        min(operating_point(cases, rate), clear) for rate in (FALSE_BOXES_PER_CASE, FALSE_RED_BOXES_PER_CASE)
-    )
-    most_found = np.quantile([score for score in hits if score >= lesion] or [lesion], 1 - RED_SHARE)
-    return {"lesion": round(lesion, 4), "high": round(max(rarely_false, float(most_found)), 4)}
+    lowest = operating_point(cases, FALSE_BOXES_PER_CASE)
+    found = [score for boxes in cases for score in boxes.hits if score >= lowest] or [lowest]
+    # Up to the weakest found lesion, a higher threshold costs nothing. New patients may err either way.
+    lesion = (lowest + min(found)) / 2
+    rarely_false = min(operating_point(cases, FALSE_RED_BOXES_PER_CASE), float(np.median(found)))
+    return {"lesion": round(lesion, 4), "high": round(max(rarely_false, float(np.quantile(found, 1 - RED_SHARE))), 4)}

@@ -4,10 +4,10 @@ import logging
 from functools import cache
 from typing import Any
 
+from ProstateCADLib.digests import code_digest
 from ProstateCADLib.errors import InputError, ProstateCADError
 from ProstateCADLib.service.batch.pools import Outcome
 from ProstateCADLib.service.batch.task import Failure, Task, WorkerLost
-from ProstateCADLib.service.digests import code_digest
 
 CONNECT_TIMEOUT_S = 10
 _worker_code = cache(code_digest)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import filelock
 
+from ProstateCADLib.digests import file_digest
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.outputs import check_free
 from ProstateCADLib.service.batch import record
-from ProstateCADLib.service.digests import file_digest
 from ProstateCADLib.study.cohort import Case
 from ProstateCADLib.tables import write_csv
 

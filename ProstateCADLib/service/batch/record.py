@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
+from ProstateCADLib.digests import digest, file_digest, files_under
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.outputs import new_file
 from ProstateCADLib.service.batch.case import LesionFeatures
-from ProstateCADLib.service.digests import digest, file_digest, files_under
 from ProstateCADLib.study.cohort import Case
-from ProstateCADLib.study.files import walk_files
 
 FILE_NAME = "batch.json"
 FORMAT_VERSION = 1
@@ -60,14 +59,8 @@ def result_files(folder: Path) -> dict[str, Path]:
     return {name: file for name, file in files_under(folder).items() if name != FILE_NAME}
 
 
-def input_stamp(case: Case) -> str:
-    """Quick to take, and changed by any write to the case's files, even one that keeps the size and the date."""
-    found = {name: file.stat() for name, file in _input_files(case).items()}
-    return digest({name: (one.st_size, one.st_mtime_ns, one.st_ctime_ns) for name, one in found.items()})
-
-
 def input_content(case: Case) -> str:
-    return digest({name: file_digest(file) for name, file in _input_files(case).items()})
+    return digest({name: file_digest(file) for name, file in case.files().items()})
 
 
 def is_current(folder: Path, case: Case, wanted: Recipe) -> bool:
@@ -76,7 +69,7 @@ def is_current(folder: Path, case: Case, wanted: Recipe) -> bool:
     if record is None or not record.recipe.covers(wanted) or not _is_whole(folder, record):
         return False
     try:
-        if (stamp := input_stamp(case)) == record.input_stamp:
+        if (stamp := case.stamp()) == record.input_stamp:
             return True
         if input_content(case) != record.input_content:
             return False
@@ -100,13 +93,3 @@ def _is_whole(folder: Path, record: Record) -> bool:
     if sizes.keys() - record.sizes.keys():  # a reader has worked here, and may have written the report anew
         return all((folder / name.partition("/")[0]).exists() for name in record.sizes)
     return sizes == record.sizes
-
-
-def _input_files(case: Case) -> dict[str, Path]:
-    if case.folder.is_dir():
-        files = {file.name: Path(str(file.path)) for file in walk_files(case.folder)}
-    else:
-        files = {"": case.folder}
-    # An override may name a volume outside the study.
-    named = (name.strip() for text in case.overrides.values() for name in (text, *text.split(",")))
-    return files | {f"/{name}": Path(name) for name in named if Path(name).is_file()}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import joblib
 
+from ProstateCADLib.digests import code_digest, digest, package_versions
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.names import plan_features
 from ProstateCADLib.features.parameter_file import read_parameter_file
@@ -27,7 +28,7 @@ from ProstateCADLib.service.batch.pools import LocalPool, Pool, run_tasks
 from ProstateCADLib.service.batch.record import Recipe, is_current
 from ProstateCADLib.service.batch.tables import read_summary, write_tables
 from ProstateCADLib.service.batch.task import Failure, Task
-from ProstateCADLib.service.digests import code_digest, digest, models_digest, package_versions
+from ProstateCADLib.service.models import models_digest
 from ProstateCADLib.study.cohort import read_cohort
 from ProstateCADLib.study.files import printable
 

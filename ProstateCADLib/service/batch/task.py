@@ -4,10 +4,10 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from ProstateCADLib.digests import file_digest
 from ProstateCADLib.errors import Cancelled, InputError, ProstateCADError
 from ProstateCADLib.service.batch.case import Analyser, Options
-from ProstateCADLib.service.batch.record import Recipe, Record, input_content, input_stamp, result_files
-from ProstateCADLib.service.digests import file_digest
+from ProstateCADLib.service.batch.record import Recipe, Record, input_content, result_files
 from ProstateCADLib.study.cohort import Case
 from ProstateCADLib.study.files import printable
 
@@ -35,7 +35,7 @@ class Task:
         shutil.rmtree(self.draft, ignore_errors=True)  # that of a worker that died
         try:
             # Taken first, so that a study that changes meanwhile is out of date at the next run.
-            stamp, content = input_stamp(self.case), input_content(self.case)
+            stamp, content = self.case.stamp(), input_content(self.case)
             features = self.analyser(self.case, self.options, self.draft, self._check_wanted)
             files = result_files(self.draft)
             sizes = {name: file.stat().st_size for name, file in files.items()}

@@ -9,7 +9,7 @@ from typing import Literal
 from pydicom import Dataset, dcmread
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.service.digests import models_digest
+from ProstateCADLib.service.models import models_digest
 from ProstateCADLib.service.node.log import describe
 from ProstateCADLib.service.node.names import mr_images, patient_of, series_of
 from ProstateCADLib.service.node.screening import check_prostate_mri

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from pydicom import Dataset, uid
 
-from ProstateCADLib.service.digests import digest
+from ProstateCADLib.digests import digest
 
 _MR_CLASSES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
 _MR, _OTHER = ".mr", ".other"

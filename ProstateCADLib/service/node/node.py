@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
-from ProstateCADLib.service.digests import models_digest
+from ProstateCADLib.service.models import models_digest
 from ProstateCADLib.service.node.analyst import Analyst, NotAnswered
 from ProstateCADLib.service.node.answer import NOTICE, Analyser, analyze_study
 from ProstateCADLib.service.node.config import Config

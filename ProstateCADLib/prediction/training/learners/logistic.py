@@ -29,7 +29,7 @@ class LogisticLearner(Learner):
         mean, spread = values.mean(axis=0), values.std(axis=0).clip(1e-6)
         # The weights set the penalty, whose own argument has different names in different releases of scikit-learn.
         weights = np.full(len(cancer), 1 / (settings.reported["penalty"] * len(cancer)))
-        fitted = LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=0)
+        fitted = LogisticRegression(l1_ratio=1, solver="saga", tol=1e-3, max_iter=1000, random_state=0)
         slopes = fitted.fit((values - mean) / spread, cancer, weights).coef_[0] / spread
         used = (slopes != 0) | (np.arange(len(slopes)) == 0)
         arrays = {"weights": slopes[used, None], "intercept": fitted.intercept_ - mean @ slopes}

@@ -25,7 +25,7 @@ MOST_FEATURES, REGION_FEATURES = 24, 10
 SYNTHETIC_REGIONS = 40
 """Synthetic maps are drawn of a case until its slices with cancer have given about so many."""
 MOST_SYNTHETIC_MAPS = 12
-SELECTION_ROWS, TREE_ROWS = 20_000, 0.2
+SELECTION_ROWS, TREE_ROWS = 12_000, 0.15
 
 
 class TwoStageLearner(Learner):
@@ -94,7 +94,7 @@ class TwoStageLearner(Learner):
         table, classes = map(np.concatenate, zip(*own, strict=True))
         # Without low-grade regions, the ordinal classifier would only repeat the binary one.
         for name, least in {HIGH_GRADE: 2, **({ANY_GRADE: 1} if 1 in classes else {})}.items():
-            forest = RandomForestRegressor(50, max_features="sqrt", min_samples_leaf=5, random_state=0)
+            forest = RandomForestRegressor(30, max_features="sqrt", min_samples_leaf=5, random_state=0)
             graphs[name] = ensemble_to_onnx(forest_trees(forest.fit(table, classes >= least)), 0.0, table.shape[1])
         threshold = max(round(float(np.quantile(voxels.oob_prediction_[~cancer], SPECIFICITY)), 4), 0.01)
         return self.model(

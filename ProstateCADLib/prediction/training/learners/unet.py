@@ -47,8 +47,8 @@ class UnetLearner(Learner):
 
         def batch() -> tuple[torch.Tensor, torch.Tensor]:
             """Half of the patches lie on a lesion."""
-            pools = [with_cancer if n % 2 else examples for n in range(BATCH)]
-            patches = [self._patch(pool[int(random.integers(len(pool)))], n % 2, random) for n, pool in enumerate(pools)]
+            drawn = [pool[int(random.integers(len(pool)))] for pool in (examples, with_cancer) * (BATCH // 2)]
+            patches = [self._patch(example, n % 2, random) for n, example in enumerate(drawn)]
             images, labels = map(torch.stack, zip(*patches, strict=True))
             return images.to(DEVICE), labels.to(DEVICE)
 

@@ -1,4 +1,4 @@
-"""The default: gradient boosting on each voxel's ADC, high b-value and T2W in their context."""
+"""Gradient boosting on each voxel's ADC, high b-value and T2W in their context."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -11,6 +11,9 @@ from ProstateCADLib.prediction.training.examples import Example, table_of
 from ProstateCADLib.prediction.training.learners.base import Learner, Settings
 from ProstateCADLib.prediction.training.trees import trees_to_onnx
 from ProstateCADLib.progress import Progress
+
+DIRECTIONS = {"adc": -1, "high_b": 1, "t2w": -1}
+"""Cancer restricts diffusion and is dark on T2W, whatever a few patients suggest."""
 
 
 class VoxelLearner(Learner):
@@ -28,6 +31,7 @@ class VoxelLearner(Learner):
             max_iter=given["trees"],
             min_samples_leaf=given["leaf_voxels"],
             max_features=0.5,
+            monotonic_cst=[DIRECTIONS.get(name.rpartition("_")[0], 0) for name in features],
             early_stopping=False,
             random_state=0,
         )

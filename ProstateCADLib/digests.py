@@ -3,9 +3,10 @@
 import hashlib
 import importlib.metadata
 import json
+from collections.abc import Set
 from pathlib import Path
 
-_LIBRARY = Path(__file__).parents[1]
+_LIBRARY = Path(__file__).parent
 _WITHOUT_EFFECT = {"__pycache__", "cli", "logic", "node", "pathology", "training"}
 _PACKAGES = ("numpy", "scipy", "SimpleITK", "onnxruntime", "pydicom", "highdicom", "reportlab", "matplotlib")
 
@@ -25,20 +26,14 @@ def files_under(folder: Path) -> dict[str, Path]:
     return {name: file for name, file in files.items() if "/." not in f"/{name}"}
 
 
-def code_digest() -> str:
-    """Of the code and the shipped models themselves, which change more often than the version number."""
+def code_digest(without: Set[str] = _WITHOUT_EFFECT) -> str:
+    """Of the code and the shipped models themselves, which change more often than the version number.
+
+    Folders named in `without` do not count; by default, those that have no effect on an analysis.
+    """
     files = files_under(_LIBRARY).items()
-    return digest({name: file_digest(file) for name, file in files if _WITHOUT_EFFECT.isdisjoint(name.split("/"))})
+    return digest({name: file_digest(file) for name, file in files if without.isdisjoint(name.split("/"))})
 
 
 def package_versions() -> dict[str, str]:
     return {name: found.version for name in _PACKAGES for found in importlib.metadata.distributions(name=name)}
-
-
-def models_digest(model: str | Path | None, zones_model: Path | None) -> str:
-    """Of the cards too, which hold the thresholds. A model that cannot be used is refused here, before any study."""
-    from ProstateCADLib.models.model import load_model, shipped_model
-    from ProstateCADLib.prediction.detectors import load_detector
-
-    models = load_detector(model).model, load_model(zones_model) if zones_model else shipped_model("zones")
-    return digest([(one.label, one.card.to_json()) for one in models])
