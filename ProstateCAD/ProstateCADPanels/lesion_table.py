@@ -76,4 +76,4 @@ def _details(number: int, lesion: Lesion) -> str:
         lesion.predicted_grade and _("The model predicts {grade}.").format(grade=grades[lesion.predicted_grade]),
         lesion.suggested_pirads and _("PI-RADS {n} is only a suggestion.").format(n=lesion.suggested_pirads),
     ]
-    return " ".join(filter(None, sentences))
+    return " ".join(str(sentence) for sentence in sentences if sentence)

@@ -36,7 +36,7 @@ class MapList:
         self.widget.visible = bool(rows)
         widgets.set_text(self.warnings, remarks(self._product) if rows else "")
         tables.fill(self.table, list(rows.values()), left=[0], most_rows=7)
-        if (shown := map_nodes.shown_map(self._product)) in rows:
+        if (shown := map_nodes.shown_map(self._product) or "") in rows:
             self.table.selectRow(list(rows).index(shown))
         else:
             self.table.clearSelection()

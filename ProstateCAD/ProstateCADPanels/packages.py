@@ -14,6 +14,9 @@ from slicer.i18n import tr as _
 from ProstateCADLib.errors import ProstateCADError
 from ProstateCADPanels import ROOT
 
+_found: set[tuple[Requirement, ...]] = set()
+"""Looking for the packages again would hold up every click."""
+
 
 def requirements(extra: str | None = None) -> list[Requirement]:
     """Those of the main job, and of one extra in pyproject.toml."""
@@ -57,8 +60,9 @@ def constraints() -> str:
 
 def ensure_packages(extra: str | None = None, *, ask: bool = True) -> None:
     """Call when a feature is first used. Raises unless every package is there afterwards."""
-    missing = missing_packages(extra)
-    if not missing:
+    needs = tuple(requirements(extra))
+    if needs in _found or not (missing := missing_packages(extra)):
+        _found.add(needs)
         return
     from slicer.packaging import pip_ensure  # new in Slicer 5.12; an older one has had a clear message by now
 

@@ -1,6 +1,7 @@
 """Choosing the study: a folder or zip, the DICOM database or loaded volumes; and the patient's PSA and age."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import qt
 import slicer
@@ -28,7 +29,7 @@ class StudyForm:
         self.path = self.chooser.edit
         self.database = DatabaseForm(self._on_other_study)
         self.from_disk = _radio(_("Folder or zip"), _("Read a study from disk. Its series are found automatically."))
-        self.from_database = _radio(_("DICOM database"), _("Read a study of Slicer's database, without loading it."))
+        self.from_database = _radio(_("Database"), _("Read a study of Slicer's DICOM database, without loading it."))
         self.from_scene = _radio(_("Loaded volumes"), _("Use volumes that are in Slicer, where the views show them."))
         self._pages = {
             self.from_disk: self.chooser.widget,
@@ -54,7 +55,7 @@ class StudyForm:
             box.connect("valueChanged(double)", self._slot(name))
 
     def inputs(self) -> Inputs:
-        numbers = {name: box.value or None for name, box in self.numbers.items()}
+        numbers: dict[str, Any] = {name: box.value or None for name, box in self.numbers.items()}
         if self.from_scene.checked:
             return Inputs(**{role: selector.currentNode() for role, selector in self.selectors.items()}, **numbers)
         if self.from_database.checked:

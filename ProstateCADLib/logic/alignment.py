@@ -15,6 +15,7 @@ from ProstateCADLib.errors import InputError, ProstateCADError
 from ProstateCADLib.logic import appearance, layout, nodes, views
 from ProstateCADLib.logic.conversion import read_frames, read_volume, write_volume
 from ProstateCADLib.logic.inputs import study_item
+from ProstateCADLib.logic.nodes import Volume
 from ProstateCADLib.logic.products import Basis, Product
 from ProstateCADLib.logic.regions import read_region
 from ProstateCADLib.logic.state import state_node
@@ -25,8 +26,6 @@ from ProstateCADLib.registration.methods import DEFAULT, method_named
 ALIGNMENT = Product("alignment")
 PREVIEWS = {"Red": "after", "Green": "before"}
 _AMBER = [(0, 0, 0), (0.8, 0.35, 0), (1, 0.85, 0.4)]
-
-Volume = slicer.vtkMRMLScalarVolumeNode
 
 
 @dataclass(frozen=True)
@@ -137,6 +136,8 @@ def undo() -> None:
             if node.GetParentTransformNode() is found.transform:
                 earlier = nodes.find(f"alignment.earlier{number}")
                 node.SetAndObserveTransformNodeID(earlier.GetID() if earlier else None)
+        if (yellow := layout.layers("Yellow")) and ALIGNMENT.is_on_show and (back := nodes.find("alignment.moving0")):
+            yellow.SetBackgroundVolumeID(back.GetID())
         ALIGNMENT.remove()
         users = slicer.util.getNodesByClass("vtkMRMLTransformableNode")
         if not any(node.GetParentTransformNode() is found.transform for node in users):

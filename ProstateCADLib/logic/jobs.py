@@ -41,6 +41,7 @@ class Job(Generic[Result]):
         self.fraction, self.message = 0.0, ""
         self._deliver, self._check = deliver, check
         self._error: Exception | None = None
+        self._outcomes: list[Any] = []
         self._results: list[Result] = []
         _remove_abandoned_folders()
         with contextlib.ExitStack() as undo:
@@ -63,7 +64,10 @@ class Job(Generic[Result]):
             if self._process.poll() is None:
                 self._read_progress()
                 return False
-            self._results.append(self._deliver(self._outcome()))
+            if not self._outcomes:  # reading it and delivering it are two short pauses in place of a long one
+                self._outcomes.append(self._outcome())
+                return False
+            self._results.append(self._deliver(self._outcomes.pop()))
             self.fraction = 1.0
         except Exception as error:  # `result` raises it
             self._error = error

@@ -9,12 +9,11 @@ import vtk
 from ProstateCADLib.grids import Array
 from ProstateCADLib.logic.cases import refresh_legend, show_only
 from ProstateCADLib.logic.conversion import index_to_world
+from ProstateCADLib.logic.nodes import Volume
 
 SLICE_VIEWS = ("Red", "Green", "Yellow")
 _FIELD_OF_VIEW_MM = 100
 _TOWARDS_CAMERA_RAS = np.array([-0.25, -0.3, -0.92])  # from the feet, as the slices are seen, and a little aslant
-
-Volume = slicer.vtkMRMLScalarVolumeNode
 
 
 def show_volumes(case: str, volumes: Mapping[str, Volume | None], centre_ras: Array, width_mm: float) -> None:

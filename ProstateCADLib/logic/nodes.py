@@ -1,13 +1,16 @@
 """The nodes that steps make, each kept under a role in the parameter node. A later run renews them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import slicer
 import vtk
 
 from ProstateCADLib.logic.cases import mark
 from ProstateCADLib.logic.state import state_node
+
+Volume: TypeAlias = slicer.vtkMRMLScalarVolumeNode
+Segmentation: TypeAlias = slicer.vtkMRMLSegmentationNode
 
 
 def find(role: str) -> slicer.vtkMRMLNode | None:

@@ -119,4 +119,5 @@ class Maker:
 def remove_made_from(images: Collection[slicer.vtkMRMLNode]) -> None:
     for name, image in nodes.find_all("image.").items():
         if image in images:
+            remove_made_from(list(Product(name).nodes.values()))
             Product(name).remove()

@@ -81,7 +81,7 @@ def _keep_corrections(earlier: Results, analysis: Analysis, case: str) -> None:
     """Corrected zones that went into this analysis live on in it. Any other work of the user's is copied."""
     state, counts = state_node(), segments.voxel_counts(earlier.segmentation)
     changed = earlier.edited_segments | (counts.keys() - published_counts().keys())
-    is_corrected = bool(changed) or state.GetParameter("result.corrected") == "true"
+    is_corrected = bool(changed) or earlier.is_corrected
     zones = np.bincount(sitk.GetArrayViewFromImage(analysis.zones)[sitk.GetArrayViewFromImage(analysis.zones) > 0])
     same_zones = earlier.case == case and zones.tolist() == [0, counts.get("zone1"), counts.get("zone2")]
     if is_corrected and not (same_zones and changed <= {"zone1", "zone2"}):
@@ -108,8 +108,8 @@ def _write_segmentation(analysis: Analysis) -> None:
 
 
 def _write_boxes(boxes: dict[int, Box]) -> None:
-    for number, node in nodes.find_all("result.box").items():
-        if int(number) not in boxes:
+    for earlier, node in nodes.find_all("result.box").items():
+        if int(earlier) not in boxes:
             nodes.remove(node)
     for number, box in boxes.items():
         place_box(renew(f"box{number}", "vtkMRMLMarkupsROINode", f"lesion {number}"), box)

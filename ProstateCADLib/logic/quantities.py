@@ -14,6 +14,7 @@ from ProstateCADLib.logic import layout, map_nodes, nodes, segments
 from ProstateCADLib.logic.conversion import read_volume
 from ProstateCADLib.logic.inputs import Inputs, check_one_study
 from ProstateCADLib.logic.main_job import is_at_hand, origin_of
+from ProstateCADLib.logic.nodes import Volume
 from ProstateCADLib.logic.products import Basis, Maker, Product
 from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.sequences import read_dce
@@ -24,8 +25,6 @@ from ProstateCADLib.study.study import Study
 
 MAPS = Product("maps")
 _TIME = "Time (s)"
-
-Volume = slicer.vtkMRMLScalarVolumeNode
 
 
 def maps_step(

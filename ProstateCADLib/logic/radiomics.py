@@ -15,6 +15,7 @@ from ProstateCADLib.logic import map_nodes, nodes, segments
 from ProstateCADLib.logic.cases import show_only
 from ProstateCADLib.logic.conversion import read_volume
 from ProstateCADLib.logic.inputs import check_one_study
+from ProstateCADLib.logic.nodes import Segmentation, Volume
 from ProstateCADLib.logic.products import Basis, Product
 from ProstateCADLib.logic.quantities import MAPS
 from ProstateCADLib.logic.results import Results
@@ -24,8 +25,6 @@ from ProstateCADLib.outputs import new_file
 from ProstateCADLib.tables import write_csv
 
 REGION_TABLE, FEATURE_MAPS = Product("regions"), Product("radiomics")
-
-Volume, Segmentation = slicer.vtkMRMLScalarVolumeNode, slicer.vtkMRMLSegmentationNode
 
 
 def region_table_step(image: Volume, outline: Segmentation, **settings: Any) -> Step[slicer.vtkMRMLTableNode]:

@@ -3,6 +3,7 @@
 import functools
 import json
 from dataclasses import dataclass
+from typing import Any
 
 import slicer
 
@@ -68,6 +69,11 @@ class Results:
         return segments.edited(self.segmentation, published_counts()) if self.segmentation else set()
 
     @property
+    def is_corrected(self) -> bool:
+        """Whether the segments hold the user's work, from before or after the analysis."""
+        return bool(self.edited_segments or state_node().GetParameter("result.corrected"))
+
+    @property
     def is_stale(self) -> bool:
         """Whether an outline has been corrected, or one image moved against another, since the analysis."""
         parents = {node.GetTransformNodeID() for node in (self.t2w, self.adc, self.high_b) if node}
@@ -77,7 +83,7 @@ class Results:
         """A copy of the images and segments, without the parent transforms that the summary knows nothing of."""
         if len(self.volumes) < len(VOLUME_NAMES) or not self.segmentation:
             raise InputError("A node of the result has been deleted. Analyse the study again.")
-        images = {role: read_frames(getattr(self, role), None)[0] for role in VOLUME_NAMES}
+        images: dict[str, Any] = {role: read_frames(getattr(self, role), None)[0] for role in VOLUME_NAMES}
         present = segments.names(self.segmentation)
         lesions = {f"lesion{n}": n for n in range(1, len(self.summary.lesions) + 1) if f"lesion{n}" in present}
         zones, labels = (

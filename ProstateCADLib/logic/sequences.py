@@ -32,7 +32,7 @@ def read_diffusion(given: slicer.vtkMRMLNode | Mapping[float, slicer.vtkMRMLVolu
 def read_dce(given: slicer.vtkMRMLNode) -> Dce:
     """From a sequence, its proxy volume or a MultiVolume. Only labels that are said to be times count as times."""
     node = sequence_of(given) or given
-    frames, labels, seconds = _frames(node), [], None
+    frames, labels, seconds = _frames(node), list[str](), None
     if _CLOCK_NAME.search(node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagName") or ""):
         labels = (node.GetAttribute("MultiVolume.FrameLabels") or "").split(",")
         seconds = _SECONDS_IN.get(node.GetAttribute("MultiVolume.FrameIdentifyingDICOMTagUnits"))

@@ -32,7 +32,7 @@ def working_t2w() -> slicer.vtkMRMLScalarVolumeNode | None:
 
 
 def companion(t2w: slicer.vtkMRMLScalarVolumeNode | None, role: str) -> slicer.vtkMRMLNode | None:
-    """The "adc", "hbv", "dce", "sagittal" or "coronal" that surely goes with a T2W."""
+    """The "adc", "hbv", "dwi", "dce", "sagittal" or "coronal" that surely goes with a T2W."""
     if t2w is None:
         return None
     if (results := views.shown_results()) and t2w is results.t2w:
@@ -48,8 +48,9 @@ def _by_role() -> dict[str | None, list[slicer.vtkMRMLNode]]:
         kind, name = node.GetClassName(), node.GetName() or ""
         if kind == "vtkMRMLScalarVolumeNode" and not is_ours(node) and not sequence_of(node):
             named.setdefault(_role_named(name), []).append(node)
-        elif kind in SERIES_NODES and not is_ours(node) and words.DYNAMIC.search(words.plain(name)):
-            named.setdefault("dce", []).append(node)
+        elif kind in SERIES_NODES and not is_ours(node):
+            role = "dwi" if words.names_diffusion(name) else "dce" if words.DYNAMIC.search(words.plain(name)) else None
+            named.setdefault(role, []).append(node)
     return named
 
 

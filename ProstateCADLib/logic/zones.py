@@ -11,6 +11,7 @@ from ProstateCADLib.export.colours import ZONE_COLOURS
 from ProstateCADLib.logic import appearance, layout, segments, views
 from ProstateCADLib.logic.cases import case_for, case_on_show
 from ProstateCADLib.logic.conversion import read_volume
+from ProstateCADLib.logic.nodes import Segmentation, Volume
 from ProstateCADLib.logic.products import Basis, Product
 from ProstateCADLib.logic.publishing import keep_aside
 from ProstateCADLib.logic.results import Results
@@ -22,8 +23,6 @@ from ProstateCADLib.segmentation.sectors import SECTOR_NAMES, named_sectors
 from ProstateCADLib.study.masks import TRANSITION
 
 ZONES, SECTORS = Product("zones"), Product("sectors")
-
-Volume, Segmentation = slicer.vtkMRMLScalarVolumeNode, slicer.vtkMRMLSegmentationNode
 
 
 def own_zones(t2w: Volume | None) -> Segmentation | None:
@@ -41,8 +40,8 @@ def segmentation_step(
 ) -> Step[Segmentation]:
     """Zones for the result's T2W replace the result's own, which makes its findings stale."""
     refuse_if_blinded()
-    paths = (Path(path).expanduser().absolute() if path else None for path in (atlas, model))
-    task, basis = functools.partial(outline, read_volume(t2w), method, *paths), Basis.of(t2w)
+    atlas, model = (Path(path).expanduser().absolute() if path else None for path in (atlas, model))
+    task, basis = functools.partial(outline, read_volume(t2w), method, atlas, model), Basis.of(t2w)
     return Step("zones", task, lambda found: _deliver(basis, *found), needs=basis.needs)
 
 
@@ -103,35 +102,32 @@ def prepare_editor(t2w: Volume, zones: Segmentation) -> None:
 def _deliver(basis: Basis, labels: sitk.Image, source: str, warnings: tuple[str, ...]) -> Segmentation:
     refuse_if_blinded()
     results, has_zones = Results.in_scene(), TRANSITION in sitk.GetArrayViewFromImage(labels)
-    if (earlier := ZONES.nodes.get("zones")) and segments.voxel_counts(earlier) != ZONES.record["made_counts"]:
+    results = results if results and basis.image is results.t2w and results.segmentation else None
+    if results and (not has_zones or results.segmentation.GetTransformNodeID()):
+        raise InputError("The result needs both zones, and no parent transform. Use atlases with zones, or undo it.")
+    if (earlier := ZONES.nodes.get("zones")) and not _is_as_made(earlier):
         keep_aside(earlier, earlier.GetName())
-    if results and basis.image is results.t2w and (node := results.segmentation):
-        if not has_zones or node.GetTransformNodeID() or results.t2w.GetTransformNodeID():
-            raise InputError(
-                "The result needs both zones, and no parent transform. Use atlases with zones, or undo it."
-            )
-        is_corrected = results.edited_segments or state_node().GetParameter("result.corrected")
-        if is_corrected and not (
-            ZONES.image is results.t2w and segments.voxel_counts(node) == ZONES.record["made_counts"]
-        ):
-            keep_aside(node, f"{results.name} segmentation")
-        with ZONES.making(basis, source=source, warnings=warnings), slicer.util.NodeModify(node):
-            for segment_id in segments.zone_values(node):
+    if results and results.is_corrected and not (ZONES.image is results.t2w and _is_as_made(results.segmentation)):
+        keep_aside(results.segmentation, f"{results.name} segmentation")
+
+    with ZONES.making(basis, source=source, warnings=warnings) as maker:
+        node = results.segmentation if results else maker.node("zones", "vtkMRMLSegmentationNode", "zones")
+        with slicer.util.NodeModify(node):
+            for segment_id in segments.zone_values(node) if results else segments.names(node):
                 node.RemoveSegment(segment_id)
-            segments.add_zones(node, labels)
-        appearance.style_segmentation(node)
-    else:
-        with ZONES.making(basis, source=source, warnings=warnings) as maker:
-            node = maker.node("zones", "vtkMRMLSegmentationNode", "zones")
             node.SetReferenceImageGeometryParameterFromVolumeNode(basis.image)
-            segments.clear(node)
             if has_zones:
                 segments.add_zones(node, labels)
             else:
                 segments.add_segments(node, labels, {1: ("gland", "Prostate gland", ZONE_COLOURS[1])})
-        appearance.style_segmentation(node)
+            node.CreateClosedSurfaceRepresentation()
+    appearance.style_segmentation(node)
+    if not results:
         node.GetDisplayNode().RemoveAllViewNodeIDs()
-    node.CreateClosedSurfaceRepresentation()
     ZONES.note(made_counts=segments.voxel_counts(node))
     show(basis.image, node)
     return node
+
+
+def _is_as_made(node: Segmentation) -> bool:
+    return bool(segments.voxel_counts(node) == ZONES.record["made_counts"])

@@ -75,7 +75,8 @@ def quick_jobs(monkeypatch):
             self._folder, self.returncode = folder, None
 
         def poll(self):
-            worker.work(self._folder)
+            if self.returncode is None:
+                worker.work(self._folder)
             self.returncode = 0
             return 0
 

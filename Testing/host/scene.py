@@ -111,13 +111,14 @@ def put_under(nodes, shift_mm=(40, -25, 60), turn_deg=10):
     return move.TransformPoint
 
 
-def erase_top_slice(segmentation, segment_id, volume):
+def erase_top_slice(segmentation, segment_id):
     """A correction, as Segment Editor would make it. Gives the number of voxels erased."""
-    voxels = slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, segment_id, volume)
-    top = voxels.any(axis=(1, 2)).nonzero()[0][-1]
-    count, voxels[top] = int((voxels[top] > 0).sum()), 0
-    slicer.util.updateSegmentBinaryLabelmapFromArray(voxels, segmentation, segment_id, volume)
-    return count
+    voxels = slicer.util.arrayFromSegmentInternalBinaryLabelmap(segmentation, segment_id)
+    inside = voxels == segmentation.GetSegmentation().GetSegment(segment_id).GetLabelValue()
+    top = inside.any(axis=(1, 2)).nonzero()[0][-1]
+    voxels[top][inside[top]] = 0
+    segmentation.GetBinaryLabelmapInternalRepresentation(segment_id).Modified()
+    return int(inside[top].sum())
 
 
 def load_phantom():

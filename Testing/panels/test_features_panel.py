@@ -55,7 +55,7 @@ def test_the_maps_and_the_curve_of_a_lesion_give_its_known_kinetics(open_panel, 
     ]
 
     assert "Out of date" not in form.maps.warnings.text
-    erase_top_slice(panel.fields["outline"], "zone1", panel.image)
+    erase_top_slice(panel.fields["outline"], "zone1")
     panel.enter()
     assert "Out of date" in form.maps.warnings.text
 

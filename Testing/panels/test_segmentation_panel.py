@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import SimpleITK as sitk
 import slicer
 
 from Testing.host.fixtures import skip_without_qt
@@ -8,8 +9,10 @@ skip_without_qt()
 
 from ProstateCADLib.grids import to_array
 from ProstateCADLib.logic import segments
+from ProstateCADLib.logic.conversion import add_volume
 from ProstateCADLib.logic.layout import extent_of
 from ProstateCADLib.logic.results import Results
+from ProstateCADLib.maps.diffusion import fit_adc
 from ProstateCADLib.study.phantom import phantom_zones
 from Testing.host.application import cells, choose, click, refusal, run
 from Testing.host.examination import phantom
@@ -39,7 +42,14 @@ def test_a_loaded_t2w_under_a_transform_is_outlined_and_its_zones_go_into_the_an
     panel.fields.widgets["psa"].value = 8
     assert figures(panel)["PSA density"] == pytest.approx(8 / figures(panel)["Gland"], abs=0.001)
     main = open_panel("ProstateCAD")
-    assert main.use_zones.visible and main.use_zones.checked
+    gland_ml = figures(panel)["Gland"] - VOXEL_ML * erase_top_slice(zones, "zone2")
+    main.study.selectors["adc"].setCurrentNode(add_volume(fit_adc(phantom().dwi), "fitted"))
+    main.study.selectors["hbv"].setCurrentNode(dwi[800])
+    main.study.inputs().adc.SetAndObserveTransformNodeID(t2w.GetTransformNodeID())
+    assert main.use_zones.visible
+    run(main.job_bar)
+    assert Results.in_scene().summary.gland_volume_ml == pytest.approx(gland_ml, abs=0.06)
+    assert zones not in visible_overlays()
 
 
 def test_a_correction_makes_the_findings_stale_until_they_are_updated(open_panel, analysed):
@@ -57,7 +67,7 @@ def test_a_correction_makes_the_findings_stale_until_they_are_updated(open_panel
     assert slicer.util.selectedModule() == "SegmentEditor"
     assert (editor.GetSegmentationNode(), editor.GetSourceVolumeNode()) == (analysed.segmentation, analysed.t2w)
     corrected_ml = analysed.summary.gland_volume_ml - VOXEL_ML * sum(
-        erase_top_slice(analysed.segmentation, "zone2", analysed.t2w) for _ in range(2)
+        erase_top_slice(analysed.segmentation, "zone2") for _ in range(2)
     )
     assert open_panel("ProstateCAD").findings.stale.label.visible
     open_panel(SEGMENTATION)
@@ -98,3 +108,19 @@ def test_the_users_own_segments_are_known_by_their_names(open_panel, scene):
     panel.enter()
     assert "lies outside" in panel.warnings.text
     assert panel.image is t2w
+
+
+def test_atlases_of_the_gland_alone_give_a_gland_without_zones(open_panel, quick_jobs, tmp_path):
+    for case in ("a", "b"):
+        (tmp_path / case).mkdir()
+        sitk.WriteImage(phantom().t2w, tmp_path / case / "t2w.nrrd")
+        sitk.WriteImage(gland := phantom_zones(phantom().t2w) > 0, tmp_path / case / "gland.nrrd")
+    load_phantom()
+    panel = open_panel(SEGMENTATION)
+    choose(panel.fields.widgets["method"], "atlas-a")
+    panel.fields.widgets["atlas"].edit.text = str(tmp_path)
+    run(panel.job_bar)
+    assert figures(panel)["Gland"] == pytest.approx(to_array(gland).sum() * VOXEL_ML, rel=0.05)
+    assert "Peripheral zone" not in figures(panel)
+    click(panel.sectors)
+    assert "lacks a zone" in panel.error.text and not panel.sectors.checked

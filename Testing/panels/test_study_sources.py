@@ -120,7 +120,7 @@ def test_a_folder_that_now_holds_another_patient_is_not_read_again(panel, analys
 
     shutil.rmtree(tmp_path / "reused")
     assert "No sagittal T2W" in refusal(series.job_bar, series.buttons["sagittal"])
-    erase_top_slice(analysed.segmentation, "zone1", analysed.t2w)
+    erase_top_slice(analysed.segmentation, "zone1")
     assert "Update the result" in refusal(panel.findings.export_bar)
 
 

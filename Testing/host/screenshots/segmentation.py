@@ -9,6 +9,6 @@ def take(folder):
     click(panel.sectors)
     save_views({"Red": "Sectors", "3D": "Zones and lesions"}, folder / "segmentation-views.png")
     click(panel.edit_button)
-    erase_top_slice(panel.fields["zones"], "zone2", panel.image)
+    erase_top_slice(panel.fields["zones"], "zone2")
     select_module("ProstateCADSegmentation")
     save_panel(panel, folder / "segmentation.png")
