@@ -126,22 +126,30 @@ class ProstateCADPathologyTest(SelfTest):
 
         import numpy as np
 
-        from ProstateCADLib.grids import to_array
-        from ProstateCADLib.logic.conversion import read_volume
+        from ProstateCADLib.grids import positions_lps, to_array
+        from ProstateCADLib.logic.conversion import read_volume, to_ras
         from ProstateCADLib.logic.pathology.placing import lesion_labels
+        from ProstateCADLib.logic.pathology.section import SECTION
         from ProstateCADLib.pathology.simulation.pairs import simulate_pair, write_pair
         from ProstateCADLib.pathology.simulation.sections import LESION_SLICE, phantom_lesion, section_of
         from ProstateCADLib.study.phantom import phantom_zones
 
         logic, (t2w, _dwi) = ProstateCADPathologyLogic(), self.load_phantom()
         lesion = phantom_lesion(grid := read_volume(t2w))
-        layout, _to_slide = section_of(phantom_zones(grid), lesion, LESION_SLICE, 0, "4+3")
+        layout, to_slide = section_of(phantom_zones(grid), lesion, LESION_SLICE, 0, "4+3")
         with tempfile.TemporaryDirectory() as folder:
             he, ihc, cancer = write_pair(simulate_pair(layout, 0, 50), Path(folder), "Simulated")
             squares = logic.measure(he, ihc, cancer=cancer, wait=False).result()
             logic.load_section(t2w, he, cancer)
         only_red = squares.features[:, -1]
         self.assertGreater(only_red[squares.cancer].mean(), 5 * only_red[~squares.cancer].mean())
-        logic.place(anterior="top", patient_left="right", slice_index=LESION_SLICE)
-        found, true = to_array(lesion_labels())[LESION_SLICE] == 3, to_array(lesion)[LESION_SLICE] > 0
-        self.assertGreater(np.count_nonzero(found & true), 0.6 * np.count_nonzero(found | true))
+        marks = positions_lps(
+            grid, np.array([(LESION_SLICE, 123, 125), (LESION_SLICE, 131, 106), (LESION_SLICE, 102, 134)])
+        )
+        for side, positions in (("t2w", marks), ("section", np.c_[to_slide(marks) / 1000, np.zeros(3)])):
+            for position in to_ras(positions):
+                SECTION.nodes[f"landmarks-{side}"].AddControlPointWorld(position)
+        logic.place(slice_index=LESION_SLICE)
+        masks = to_array(lesion_labels()) == 3, to_array(lesion) > 0
+        found, true = (np.argwhere(mask[LESION_SLICE]).mean(axis=0) * grid.GetSpacing()[0] for mask in masks)
+        self.assertLess(np.linalg.norm(found - true), 2, "The lesion did not land within 2 mm")

@@ -80,4 +80,7 @@ def _glass_colour(rgb: Array) -> Array:
     tinted = even & (darkest < 253)
     if tinted.sum() <= max(0.01 * len(tinted), 0.1 * even.sum()):
         return np.full(3, 255.0)
-    return np.asarray(np.median(colours[:, tinted], axis=1), float)
+    colour = np.asarray(np.median(colours[:, tinted], axis=1), float)
+    # Beside pure white, a pale counterstain could pass for glass, but it is darker and grainier.
+    is_counterstain = tinted.sum() < 0.9 * even.sum() and colour.min() < 228 and np.median(spread[tinted]) > 1
+    return np.full(3, 255.0) if is_counterstain else colour

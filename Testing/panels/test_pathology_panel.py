@@ -118,6 +118,8 @@ def test_graded_squares_of_two_slides_make_one_table_and_survive_saving(panel, l
     click(panel.grading.back_button)
     assert panel.grading.percent.value == 35
     type_grade(panel, "40")
+    click(panel.slides.show_button)
+    assert not panel.grading.next_button.visible
     save_and_reopen(tmp_path / "scene.mrb")
     assert slide.squares_in_scene().features == pytest.approx(squares.features, abs=1e-3)
     assert slide.squares_in_scene().gleason.tolist() == squares.gleason.tolist()

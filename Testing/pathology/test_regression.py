@@ -161,7 +161,7 @@ def test_training_and_testing_refuse_what_would_mislead(graded, squares):
 
 @pytest.mark.parametrize(
     ("grades", "cause"),
-    [(("140", "0"), "row 2.*not a percentage"), (("0.4", "0"), "fractions"), (("", ""), "No square is graded")],
+    [(("140 %", "0"), "row 2.*not a percentage"), (("0.4", "1"), "fractions"), (("", ""), "No square is graded")],
 )
 def test_bad_grades_are_named(tmp_path, grades, cause):
     header = "slide,malignant_percent,nuclei_percent,cytoplasm_percent,stroma_percent\n"

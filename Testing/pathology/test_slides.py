@@ -92,6 +92,15 @@ def test_a_damaged_tile_is_reported_when_it_is_read(pyramid):
         open_slide(pyramid).overview(0.25)
 
 
+@pytest.mark.parametrize(("inside", "grain", "glass"), [((214, 214, 226), 3, 255), ((236, 236, 236), 0.5, 236)])
+def test_glass_is_told_from_white_padding_and_from_a_pale_counterstain(tmp_path, inside, grain, glass):
+    pixels = np.full((300, 300, 3), 255.0)
+    pixels[50:250, 50:250] = np.random.default_rng(0).normal(inside, grain, (200, 200, 3))
+    pixels[120:180, 120:180] = 120, 80, 40
+    Image.fromarray(pixels.round().astype(np.uint8)).save(tmp_path / "a.png")
+    assert overview_of(open_slide(tmp_path / "a.png", 1)).glass == pytest.approx([glass] * 3, abs=0.5)
+
+
 def test_a_plain_image_over_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(slides, "MAX_PLAIN_PIXELS", 1000)
     Image.fromarray(PIXELS).save(tmp_path / "a.png")

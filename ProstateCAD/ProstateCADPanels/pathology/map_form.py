@@ -62,4 +62,4 @@ class MapForm:
         return export_step(self._folder).start()
 
     def _exported(self, _names: list[str]) -> str:
-        return _("Written to {folder}").format(folder=self._folder)
+        return str(_("Written to {folder}")).format(folder=self._folder)

@@ -1,6 +1,7 @@
 """Slides as colour volumes of one slice. A slide lies in the axial plane, with its top left corner at the origin."""
 
 from collections.abc import Mapping
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -15,7 +16,7 @@ from ProstateCADLib.logic.state import state_node
 
 PICTURE = "vtkMRMLVectorVolumeNode"
 
-Picture = slicer.vtkMRMLVectorVolumeNode
+Picture: TypeAlias = slicer.vtkMRMLVectorVolumeNode
 
 
 def flat_image(pixels: Array, pixel_um: float, corner_um: ArrayLike = (0, 0)) -> sitk.Image:
@@ -38,20 +39,21 @@ def to_slide_um(positions_ras: Array) -> Array:
     return np.asarray(1000 * to_ras(positions_ras)[:, :2])
 
 
-def show_pictures(case: str, pictures: Mapping[str, Picture | None]) -> None:
-    """By view name, each filling its view."""
+def show_pictures(case: str, pictures: Mapping[str, Picture | None], room: float = 0) -> None:
+    """By view name, each filling its view but for `room` at the right, as a share of its width."""
     with slicer.util.NodeModify(state_node()):
         layout.show_volumes(case, pictures, *layout.extent_of(pictures["Red"]))
         for name, picture in pictures.items():
-            fill_view(name, picture)
+            fill_view(name, picture, room)
     views.guard_against_other_patients()
 
 
-def fill_view(name: str, picture: Picture | None) -> None:
+def fill_view(name: str, picture: Picture | None, room: float = 0) -> None:
     plane = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode")
     if plane and picture:
         picture.GetRASBounds(bounds := [0.0] * 6)
         low, high = np.reshape(bounds, (3, 2)).T
+        low[0] -= room * (high[0] - low[0])
         view_px = np.maximum(plane.GetDimensions()[:2], 1)
         plane.SetFieldOfView(*(view_px * ((high - low)[:2] / view_px).max()), plane.GetFieldOfView()[2])
         plane.JumpSliceByCentering(*(low + high) / 2)

@@ -67,7 +67,7 @@ def save_lesions(path: Location, *, overwrite: bool = False) -> Path:
     labels, path = lesion_labels(), whole(path)
     if not path.name.endswith(LABEL_ENDINGS):
         raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(LABEL_ENDINGS)}.")
-    if LESIONS.image.GetParentTransformNode():
+    if LESIONS.image and LESIONS.image.GetParentTransformNode():
         raise InputError(
             "The T2W is under a transform, so the label would not fit its file. "
             "Remove the transform, and place the sections again."

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Collection, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -27,7 +28,8 @@ GRADE_NAMES = {**{grade: f"Grade group {grade}" for grade in range(1, 6)}, UNGRA
 LANDMARK_VIEWS = {"t2w": "Red", "section": "Green"}
 TISSUE_COLOUR = (0.0, 0.8, 0.6)
 
-Volume, Segmentation = slicer.vtkMRMLScalarVolumeNode, slicer.vtkMRMLSegmentationNode
+Volume: TypeAlias = slicer.vtkMRMLScalarVolumeNode
+Segmentation: TypeAlias = slicer.vtkMRMLSegmentationNode
 Files = tuple[Location, Location | None]
 """An H&E slide, and its annotations unless it is benign."""
 
@@ -96,7 +98,8 @@ def read_grades(node: Segmentation, grid: sitk.Image, ignoring: str = "") -> sit
             f"Name it one of: {'; '.join(GRADE_NAMES.values())}."
         )
     values = {segment_id: grade_of[name.casefold()] for segment_id, name in named.items()}
-    return sitk.Cast(segments.read_labels(node, values, grid, in_world=False), sitk.sitkUInt8)
+    labels: sitk.Image = sitk.Cast(segments.read_labels(node, values, grid, in_world=False), sitk.sitkUInt8)
+    return labels
 
 
 def landmarks_ras(side: str) -> Array:

@@ -25,6 +25,7 @@ from ProstateCADLib.pathology.squares_files import description_of, squares_from
 SLIDE, MAP = Product("pathology-slide"), Product("pathology-map")
 CANCER_COLOUR = (0.0, 0.3, 1.0)
 PIXELS_PER_SQUARE = 8
+LEGEND_ROOM = 0.2
 
 Location = Path | str
 
@@ -106,8 +107,11 @@ def show_slide() -> None:
     """The H&E under the map, the IHC aligned with it, and the H&E alone."""
     if not is_measured():
         return
+    grades.SAMPLE.remove()  # no grade may go to a square that is not on show
     he = SLIDE.image
-    pictures.show_pictures(SLIDE.record["case"], {"Red": he, "Green": SLIDE.nodes.get("ihc"), "Yellow": he})
+    pictures.show_pictures(
+        SLIDE.record["case"], {"Red": he, "Green": SLIDE.nodes.get("ihc"), "Yellow": he}, LEGEND_ROOM
+    )
     layout.set_overlay("Red", MAP.nodes.get("percent"), 0.7)
     if cancer := MAP.nodes.get("cancer"):
         cancer.SetDisplayVisibility(True)
@@ -116,7 +120,6 @@ def show_slide() -> None:
 def _deliver_squares(files: tasks.SlideFiles, squares: Squares, ihc: Image.Image | None) -> Squares:
     refuse_if_blinded()
     MAP.remove()
-    grades.SAMPLE.remove()
     case = new_case()
     he = nodes.renew(f"image.{SLIDE.name}", pictures.PICTURE, squares.name, case)
     pictures.write_picture(he, squares.picture, squares.picture_pixel_um)
@@ -151,7 +154,7 @@ def _deliver_map(basis: Basis, result: CancerMap) -> CancerMap:
         node.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
         appearance.set_window(node, 0, max(50, 10 * np.ceil(result.percent.max() / 10)))
         appearance.show_between(node, 0, 100)
-        appearance.add_legend(node, "Malignant %", "%.0f")
+        appearance.add_legend(node, "%", "%.0f")
         node.GetDisplayNode().SetInterpolate(False)
         cancer = maker.node("cancer", "vtkMRMLSegmentationNode", "cancer")
         segments.clear(cancer)

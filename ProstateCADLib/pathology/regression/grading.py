@@ -1,7 +1,7 @@
 """The training table: sample squares, each graded with its percentage of malignant epithelium."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -113,12 +113,13 @@ def _graded_rows(table: Table) -> Table:
         (one or 0) > FORMAT_VERSION for one in table.optional_numbers("format_version")
     ):
         raise InputError(f"{table.path} is of a later format. Update ProstateCAD to use it.")
+    table = replace(table, rows=tuple(tuple(cell.removesuffix("%").rstrip() for cell in row) for row in table.rows))
     values = table.optional_numbers(GRADE)
     for row, value in enumerate(values):
         if value is not None and not 0 <= value <= 100:
             raise table.error(row, GRADE, "is not a percentage. Write a number from 0 to 100.")
-    if 0 < max((value for value in values if value is not None), default=0) < 1:
-        raise InputError(f"{table.path}: every {GRADE} is below 1, as fractions would be. Write 35 for 35%.")
+    if any(value % 1 for value in filter(None, values)) and max(filter(None, values)) <= 1:
+        raise InputError(f"{table.path}: every {GRADE} is at most 1, as fractions would be. Write 35 for 35%.")
     return table.where([value is not None for value in values])
 
 

@@ -49,11 +49,11 @@ def _placing(panel, folder):
     grading.training_step("model", ["training"]).run()
     t2w = make_phantom().t2w
     _measure(panel, section_of(phantom_zones(t2w), phantom_lesion(t2w), LESION_SLICE, 0, "4+3")[0], 25, "section")
-    click(panel.grading.start_button)
-    click(panel.grading.next_button)
     panel.fields["model"] = "model"
     run(panel.map.job_bar)
     save_views({"Red": "H&E with the map", "Green": "IHC, aligned"}, "map.png")
+    click(panel.grading.start_button)
+    click(panel.grading.next_button)
     save_panel(panel, folder / "pathology.png")
     panel.fields["t2w"] = add_volume(t2w, "Synthetic phantom T2W")
     unfold(panel.mri.widget)
