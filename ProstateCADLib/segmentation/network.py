@@ -11,8 +11,9 @@ from ProstateCADLib.grids import Array, image_like, in_lps_order, positions_lps,
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.progress import Progress
 from ProstateCADLib.segmentation.network_input import GRAPH, SPACING_MM, intensities, standardised, whole_view, window
+from ProstateCADLib.segmentation.plausibility import doubts_about
 
-SEARCHED_EXTENT_MM = 260
+MIDDLE_EXTENT_MM, SEARCHED_EXTENT_MM = 138, 260
 # The network was trained on glands of many sizes, so it finds one on a coarser grid, for less work.
 SEARCH_COARSENING = (1.35, 1.35, 1.0)
 MARGIN_MM = (16, 16, 9)
@@ -34,17 +35,33 @@ def outline(image: sitk.Image, model: Model, progress: Progress) -> Outline:
     t2w = in_lps_order(sitk.Cast(image, sitk.sitkFloat32))
     if model.card.preprocessing.get("spacing_mm") != list(SPACING_MM):
         raise InputError(f'The model "{model.card.name}" is not for voxels of {SPACING_MM} mm. Copy or train it again.')
-    spacing_mm = np.array(SPACING_MM)
     progress(0, "Finding the prostate")
-    search = whole_view(t2w, spacing_mm * SEARCH_COARSENING, SEARCHED_EXTENT_MM)
-    found = _surest_part(_run(model, *intensities(t2w, search))[1:].sum(0))
+    coarse_mm = np.multiply(SPACING_MM, SEARCH_COARSENING)
+    middle, whole = (whole_view(t2w, coarse_mm, extent_mm) for extent_mm in (MIDDLE_EXTENT_MM, SEARCHED_EXTENT_MM))
+    # Scans are centred on the gland. A clear one that lies wholly in the middle saves half of the search.
+    if middle.GetSize() != whole.GetSize():
+        found = _search(t2w, middle, model)
+        if found.sum() == found[:, 2:-2, 2:-2].sum():
+            near = _outline_round(found, middle, t2w, image, model, progress)
+            if not doubts_about(near.labels, near.confidence):
+                return near
+    return _outline_round(_search(t2w, whole, model), whole, t2w, image, model, progress)
+
+
+def _search(t2w: sitk.Image, grid: sitk.Image, model: Model) -> Array:
+    return _surest_part(_run(model, *intensities(t2w, grid))[1:].sum(0))
+
+
+def _outline_round(
+    found: Array, search: sitk.Image, t2w: sitk.Image, image: sitk.Image, model: Model, progress: Progress
+) -> Outline:
     if not found.any():
         return _nothing(image)
     progress(0.5, "Outlining the zones")
     indices = np.argwhere(found)
     low, high = indices.min(0), indices.max(0)
     extent_mm = np.maximum((high - low + 1)[::-1] * search.GetSpacing() + 2 * np.array(MARGIN_MM), SMALLEST_WINDOW_MM)
-    grid = window(t2w, positions_lps(search, (low + high) / 2), extent_mm, spacing_mm)
+    grid = window(t2w, positions_lps(search, (low + high) / 2), extent_mm, np.array(SPACING_MM))
     voxels, scanned = intensities(t2w, grid)
     coarse = ndimage.uniform_filter(standardised(voxels, scanned), (1, COARSE_PIXELS, COARSE_PIXELS))
     if coarse[scanned].var() < LEAST_COARSE_SHARE:

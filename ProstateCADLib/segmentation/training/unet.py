@@ -19,7 +19,7 @@ class UNet(nn.Module):
 
     def __init__(self, inputs: int = 1, outputs: int = 3, widths: tuple[int, ...] = WIDTHS) -> None:
         super().__init__()
-        self.inputs = inputs
+        self.layout = inputs, outputs, widths
         self.down = nn.ModuleList(map(_block, (inputs, *widths), widths, KERNEL_DEPTHS))
         self.lift = nn.ModuleList(map(nn.ConvTranspose3d, widths[1:], widths, POOLS, POOLS))
         self.up = nn.ModuleList(map(_block, widths[:-1], widths, KERNEL_DEPTHS))
@@ -36,13 +36,42 @@ class UNet(nn.Module):
         return self.head(x)
 
 
+class _Slicewise(UNet):
+    """The same function of one volume, on its slices as a batch. onnxruntime's 2D convolutions are faster."""
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x, skips = x[0].transpose(0, 1), []
+        for down, (depth, *_) in zip(self.down[:-1], POOLS, strict=False):
+            skips.append(self._through(down, x))
+            x = functional.max_pool2d(skips[-1], 2)
+            x = x if depth == 1 else torch.maximum(x[0::2], x[1::2])
+        x = self._through(self.down[-1], x)
+        for lift, up, skip in zip(self.lift[::-1], self.up[::-1], skips[::-1], strict=True):
+            depths = range(lift.kernel_size[0])
+            planes = [functional.conv_transpose2d(x, lift.weight[:, :, z], lift.bias, 2) for z in depths]
+            x = self._through(up, skip + (torch.stack(planes, 1).flatten(0, 1) if planes[1:] else planes[0]))
+        return functional.conv2d(x, self.head.weight[:, :, 0], self.head.bias).transpose(0, 1)[None]
+
+    @staticmethod
+    def _through(block: nn.Sequential, x: torch.Tensor) -> torch.Tensor:
+        for convolution, norm in (block[:2], block[3:5]):
+            if convolution.kernel_size[0] == 3:  # each slice's neighbours become further channels
+                padded = functional.pad(x, (0, 0, 0, 0, 0, 0, 1, 1))
+                x = torch.cat([padded[:-2], x, padded[2:]], 1)
+            weight = convolution.weight.transpose(1, 2).reshape(convolution.out_channels, -1, 3, 3)
+            x = functional.conv2d(x, weight, padding=1)
+            x = functional.batch_norm(x, norm.running_mean, norm.running_var, norm.weight, norm.bias).relu()
+        return x
+
+
 def to_onnx(network: UNet) -> bytes:
     """Left unfolded, the graph keeps every weight by name, so that training can go on from it."""
-    graph = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    graph, slicewise = io.BytesIO(), _Slicewise(*network.layout)
+    slicewise.load_state_dict(network.state_dict())
+    with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            network.cpu().eval().to(memory_format=torch.contiguous_format),
-            (torch.zeros(1, network.inputs, 8, 32, 32),),
+            slicewise.eval(),
+            (torch.zeros(1, network.layout[0], 8, 32, 32),),
             graph,
             input_names=["images"],
             output_names=["logits"],
