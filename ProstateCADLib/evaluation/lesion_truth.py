@@ -2,9 +2,13 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.cases import Side, beside
+from ProstateCADLib.evaluation.cases import Side, beside, is_named
 from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
+from ProstateCADLib.grids import Array
+from ProstateCADLib.study.cohort import UNEXAMINED, UNGRADED
 
 
 def lesion_file(truth: Side, case: str) -> Path | None:
@@ -17,6 +21,20 @@ def lesion_file(truth: Side, case: str) -> Path | None:
             f"{truth.path / case} has no lesions file. Add one, or give the case an isup of 0 or 1 in cases.csv."
         )
     return None
+
+
+def holds_grades(truth: Side) -> bool:
+    """A cohort's lesions carry grades; those from `analyze` carry their numbers."""
+    return all(_is_graded(file) for file in truth.files.values() if file)
+
+
+def unknown_tissue(file: Path | None, labels: Array) -> Array:
+    """Where a cohort's label says neither cancer nor benign."""
+    return np.isin(labels, (UNGRADED, UNEXAMINED) if file and _is_graded(file) else ())
+
+
+def _is_graded(file: Path) -> bool:
+    return is_named(file, "lesions") and not file.with_name("result.json").exists()
 
 
 def anatomy_file(truth: Side, case: str, prediction: Path | None, *words: str) -> Path | None:

@@ -184,6 +184,12 @@ def test_masks_in_a_cohort_are_not_taken_for_grade_one(evaluate, volume, tmp_pat
     assert evaluate("detection", tmp_path / "truth", volume("a.mha", blocks(0.4)))["tp"] == 1
 
 
+def test_ungraded_and_unexamined_tissue_counts_for_neither_side(evaluate, volume, tmp_path):
+    volume("truth/a/lesions.nii.gz", blocks(3, 9, 10))
+    result = evaluate("detection", tmp_path / "truth", volume("a.mha", blocks(0.4, 0.5, 0, 0.7)))
+    assert (result["tp"], result["fn"], result["fp"]) == (1, 0, 1)
+
+
 def test_bad_input_gives_messages(refusal, volume, table, cohort):
     truth, smooth = volume("t.nii.gz", blocks(1)), blocks(1) * np.linspace(0.1, 1, 48, dtype=np.float32)
     assert "e.nii.gz has no lesions" in refusal("detection", volume("e.nii.gz", blocks()), truth)

@@ -187,8 +187,8 @@ def test_quarters_are_stitched_placed_on_the_slice_on_show_and_saved(panel, answ
     answer(tmp_path / "lesions.nii.gz")
     click(panel.mri.save_button)
     labels = sitk.ReadImage(tmp_path / "lesions.nii.gz")
-    assert np.unique(to_array(labels)).tolist() == [0, 3]
-    assert simulated.miss_mm(labels) < simulated.BY_OUTLINE_MM
+    assert np.unique(to_array(labels)).tolist() == [0, 3, 10]
+    assert simulated.miss_mm(labels == 3) < simulated.BY_OUTLINE_MM
 
 
 def test_landmarks_a_regraded_segment_and_a_second_slice_after_reopening(panel, logic, tmp_path):

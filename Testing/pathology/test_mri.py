@@ -14,8 +14,8 @@ from ProstateCADLib.pathology.mri.stitching import stitch
 from ProstateCADLib.pathology.mri.warp import orientation
 from ProstateCADLib.pathology.simulation.sections import LESION_SLICE
 from ProstateCADLib.pathology.slides import open_slide
-from ProstateCADLib.prediction.training.labels import lesion_grades
-from ProstateCADLib.study.cohort import UNGRADED, read_cohort
+from ProstateCADLib.prediction.training.labels import UNSURE, lesion_grades
+from ProstateCADLib.study.cohort import UNEXAMINED, UNGRADED, read_cohort
 from Testing.pathology import simulated
 from Testing.pathology.simulated import BY_OUTLINE_MM, gland, landmarks_lps, miss_mm
 
@@ -62,8 +62,8 @@ def test_stitched_quarters_give_a_label_that_training_reads(command, tmp_path):
     options = "--gland", case / "zones.nii", "--overlay", tmp_path / "check.png", "-o", case / "lesions.nii.gz"
     status, out, _ = command("pathology", "to-mri", case, tmp_path / "sections.csv", *options)
     grades = lesion_grades(read_cohort(tmp_path / "cohort")[0], t2w)
-    assert (status, np.unique(to_array(grades)).tolist()) == (0, [0, 3])
-    assert miss_mm(grades) < BY_OUTLINE_MM
+    assert (status, np.unique(to_array(grades)).tolist()) == (0, [0, 3, UNSURE])
+    assert (to_array(grades)[[5, 6, 7, 9]] == UNSURE).all() and miss_mm(grades == 3) < BY_OUTLINE_MM
     assert "No section covers slices 5, 6, 7, 9," in out
 
 
@@ -85,8 +85,8 @@ def test_landmarks_from_a_table_say_how_a_section_lies(command, tmp_path):
         tmp_path / "l.nii",
     )
     labels = sitk.ReadImage(tmp_path / "l.nii")
-    assert np.unique(to_array(labels)).tolist() == [0, UNGRADED]
-    assert miss_mm(labels) < 2
+    assert np.unique(to_array(labels)).tolist() == [0, UNGRADED, UNEXAMINED]
+    assert miss_mm(labels == UNGRADED) < 2
 
 
 def test_a_mirrored_section_lands_on_the_right_side_by_its_sides_or_its_landmarks(section):

@@ -15,7 +15,7 @@ from ProstateCADLib.evaluation.detection.matching import MIN_IOU, match_lesions
 from ProstateCADLib.evaluation.detection.predictions import detection_map, find_prediction
 from ProstateCADLib.evaluation.detection.summary import CaseResult, DetectionSummary, Subgroup, subgroups, summarise
 from ProstateCADLib.evaluation.estimates import SAMPLES
-from ProstateCADLib.evaluation.lesion_truth import anatomy_file, lesion_file
+from ProstateCADLib.evaluation.lesion_truth import anatomy_file, holds_grades, lesion_file, unknown_tissue
 from ProstateCADLib.evaluation.volumes import check_scores, for_each_case, on_one_grid, read_volume, view
 from ProstateCADLib.grids import bounding_box, spacing_zyx
 from ProstateCADLib.progress import Progress, silent
@@ -72,7 +72,7 @@ def evaluate_detection(
     notes: list[str] = []
     names = cases.shared_cases(reference, [predictions], notes, common=common)
     names = names if disputed else cases.without_disputed(reference, names, notes)
-    graded = rules.min_grade is not None or _holds_grades(reference)
+    graded = rules.min_grade is not None or holds_grades(reference)
 
     def measure(min_grade: int) -> list[_Measured]:
         work = partial(_measure, reference, predictions, replace(rules, min_grade=min_grade))
@@ -109,12 +109,6 @@ def evaluate_detection(
     return Detection(results, summary, tuple(breakdown), voxels, grid, tuple(notes))
 
 
-def _holds_grades(truth: Side) -> bool:
-    """A cohort's lesions carry grades; those from `analyze` carry their numbers."""
-    files = [file for file in truth.files.values() if file]
-    return all(cases.is_named(file, "lesions") and not file.with_name("result.json").exists() for file in files)
-
-
 def _measure(truth: Side, predictions: Side, rules: Rules, case: str) -> _Measured:
     labels_file, found = lesion_file(truth, case), find_prediction(predictions.file(case))
     if labels_file and labels_file.samefile(found.regions):
@@ -133,7 +127,8 @@ def _measure(truth: Side, predictions: Side, rules: Rules, case: str) -> _Measur
     check_scores(labels, labels_file or case)
     if labels.dtype.kind == "f" and (np.abs(labels - np.rint(labels)) > 0.01).any():
         raise InputError(f"{labels_file} is not a label map: its values are not whole. Give the truth first.")
-    min_grade = rules.min_grade or 1
+    min_grade, known = rules.min_grade or 1, ~unknown_tissue(labels_file, labels)
+    labels, regions, scores = labels * known, regions * known, scores * known
     cancer = labels > min_grade - 0.5
     is_map = found.is_detection_map and rules.threshold is None
     findings = match_lesions(
@@ -147,6 +142,7 @@ def _measure(truth: Side, predictions: Side, rules: Rules, case: str) -> _Measur
     tallies = None
     if rules.whole_image or gland_file:
         gland = voxels[gland_file] != 0 if gland_file and not rules.whole_image else np.ones(scores.shape, bool)
+        gland &= known
         cells = tissue.grid_tally(cancer, scores, gland, spacing_zyx(images[found.scores]), rules.cell_mm)
         tallies = tissue.voxel_tally(cancer, scores, gland), cells
     grade = truth.cohort[case].isup if case in truth.cohort else None

@@ -20,7 +20,7 @@ from ProstateCADLib.evaluation.estimates import Estimate
 from ProstateCADLib.evaluation.lesion_score.constants import overlapping_only
 from ProstateCADLib.evaluation.lesion_score.lesions import MARGIN_MM, Association, associate
 from ProstateCADLib.evaluation.lesion_score.score import Comparison, TrueLesion, compare, match
-from ProstateCADLib.evaluation.lesion_truth import anatomy_file, lesion_file
+from ProstateCADLib.evaluation.lesion_truth import anatomy_file, lesion_file, unknown_tissue
 from ProstateCADLib.evaluation.volumes import check_scores, for_each_case, on_one_grid, read_volume, view
 from ProstateCADLib.grids import Array, bounding_box, in_lps_order, spacing_zyx
 from ProstateCADLib.progress import Progress, silent
@@ -156,6 +156,8 @@ def _score_case(
     shape = next(iter(voxels.values())).shape
     if labels_file and _is_continuous(voxels[labels_file]):
         raise InputError(f"{labels_file} is not a label map: its values are not whole. Give the truth first.")
+    if labels_file and (unknown := unknown_tissue(labels_file, voxels[labels_file])).any():
+        voxels = {file: array * ~unknown for file, array in voxels.items()}
     cancer = voxels[labels_file] != 0 if labels_file else np.zeros(shape, bool)
     gland = voxels[gland_file] != 0 if gland_file else np.ones(shape, bool)
     scores = {name: voxels[one.scores] for name, one in found.items()}

@@ -17,7 +17,7 @@ from ProstateCADLib.logic.pathology.slide import Location, whole
 from ProstateCADLib.logic.products import Basis, Product
 from ProstateCADLib.logic.steps import Step, refuse_if_blinded
 from ProstateCADLib.outputs import new_file
-from ProstateCADLib.pathology.mri.lesions import MappedLesions, Match
+from ProstateCADLib.pathology.mri.lesions import MappedLesions, Match, marking_unexamined
 from ProstateCADLib.pathology.mri.warp import orientation
 from ProstateCADLib.study.cohort import LABEL_ENDINGS
 
@@ -73,7 +73,7 @@ def save_lesions(path: Location, *, overwrite: bool = False) -> Path:
             "Remove the transform, and place the sections again."
         )
     with new_file(path, overwrite=overwrite) as draft:
-        sitk.WriteImage(labels, draft, useCompression=True)
+        sitk.WriteImage(marking_unexamined(labels, LESIONS.record["unexamined"]), draft, useCompression=True)
     return path
 
 
@@ -93,7 +93,8 @@ def _deliver(basis: Basis, mapped: MappedLesions) -> Segmentation:
     if not _has_lesions_of(basis.image):
         LESIONS.release("lesions")  # another patient's, which may not be saved yet
     (placed,) = mapped.placed
-    with LESIONS.making(basis, slices=mapped.slices, summary=placed.summary, warnings=mapped.warnings) as maker:
+    covered = {"slices": mapped.slices, "unexamined": list(mapped.unexamined)}
+    with LESIONS.making(basis, **covered, summary=placed.summary, warnings=mapped.warnings) as maker:
         node = maker.node("lesions", "vtkMRMLSegmentationNode", "lesions from pathology")
         segments.clear(node)
         node.SetReferenceImageGeometryParameterFromVolumeNode(basis.image)

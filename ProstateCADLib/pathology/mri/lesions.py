@@ -23,7 +23,7 @@ from ProstateCADLib.pathology import plane
 from ProstateCADLib.pathology.mri.section import PIXEL_UM, Section, rim
 from ProstateCADLib.pathology.mri.warp import Shape, Warp, fit_warp
 from ProstateCADLib.progress import Progress, silent
-from ProstateCADLib.study.cohort import UNGRADED
+from ProstateCADLib.study.cohort import UNEXAMINED, UNGRADED
 
 SUBDIVISIONS = 3
 """Each voxel is sampled this many times along x and along y."""
@@ -78,6 +78,15 @@ class MappedLesions:
     """Those that have a section."""
     placed: list[Placed]
     warnings: tuple[str, ...]
+    unexamined: Sequence[int] = ()
+    """The gland's slices of which no section tells."""
+
+
+def marking_unexamined(labels: sitk.Image, slices: Sequence[int]) -> sitk.Image:
+    """The label to save: training must not take a slice without a section for benign."""
+    values = to_array(labels)
+    values[list(slices)] = np.where(values[list(slices)], values[list(slices)], UNEXAMINED)
+    return image_like(values, labels)
 
 
 def map_sections(
@@ -120,7 +129,7 @@ def map_sections(
         warnings += [*match.section.warnings, *(f"{name}: {warning}" for warning in warp.warnings)]
     known = _bridge(labels, sorted(stored_index[kept + indices].tolist()), upright.GetSpacing()[2])
     if unknown := sorted(set(with_gland) - set(stored_index[known].tolist())):
-        warnings.append(f"No section covers slices {', '.join(map(str, unknown))}, so the label calls them benign.")
+        warnings.append(f"No section covers slices {', '.join(map(str, unknown))}, so they are saved as unexamined.")
     if (labels == UNGRADED).any():
         warnings.append(
             "Some cancer has no Gleason score or grade, and is marked ungraded; training uses it only when asked."
@@ -130,6 +139,7 @@ def map_sections(
         sorted(kept + indices),
         placed,
         tuple(dict.fromkeys(warnings)),
+        unknown,
     )
 
 

@@ -6,7 +6,7 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.grids import Array, axes_lps, image_like, to_array
-from ProstateCADLib.study.cohort import UNGRADED, Case, Point
+from ProstateCADLib.study.cohort import UNEXAMINED, UNGRADED, Case, Point
 from ProstateCADLib.study.masks import read_mask
 
 HIGHEST_GRADE = 5
@@ -28,19 +28,20 @@ def lesion_grades(case: Case, t2w: sitk.Image, *, ungraded: bool = False) -> sit
     grades = to_array(read_mask(file, t2w)) if file else np.zeros(t2w.GetSize()[::-1], np.uint8)
     if case.mask_grade is not None:
         grades = (grades > 0) * np.uint8(case.mask_grade)
-    seen_only = grades == UNGRADED
-    if (highest := (grades * ~seen_only).max()) > HIGHEST_GRADE:
+    seen_only, unexamined = grades == UNGRADED, grades == UNEXAMINED
+    if (highest := (grades * ~(seen_only | unexamined)).max()) > HIGHEST_GRADE:
         raise InputError(
             f"Its lesions label holds the value {highest}. Give each lesion its grade group, 1 to 5, "
             f"or {UNGRADED} if it has none."
         )
     is_drawn, is_listed = highest >= SIGNIFICANT_GRADE, (case.isup or 0) >= SIGNIFICANT_GRADE
-    if case.isup is not None and is_drawn != is_listed and not (is_listed and seen_only.any()):
+    if case.isup is not None and is_drawn != is_listed and not (is_listed and (seen_only | unexamined).any()):
         raise InputError(
             f"Its isup is {case.isup}, but the highest grade group drawn is {highest}. Give each lesion its "
             "grade group as its value, or leave the case out with a 1 in a `disputed` column of cases.csv."
         )
-    return image_like(np.where(seen_only, SIGNIFICANT_GRADE if ungraded else UNSURE, grades).astype(np.uint8), t2w)
+    grades = np.select([seen_only & ungraded, seen_only | unexamined], [SIGNIFICANT_GRADE, UNSURE], grades.astype(int))
+    return image_like(grades.astype(np.uint8), t2w)
 
 
 def is_significant(grades: Array) -> Array:

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     import SimpleITK as sitk
 
-    from ProstateCADLib.pathology.mri.lesions import map_sections
+    from ProstateCADLib.pathology.mri.lesions import map_sections, marking_unexamined
     from ProstateCADLib.pathology.mri.table import read_matches
     from ProstateCADLib.pathology.plots import sections_plot
     from ProstateCADLib.study.reader import read_study
@@ -51,5 +51,5 @@ def run(options: argparse.Namespace) -> None:
         with new_file(options.overlay, overwrite=options.overwrite) as draft:
             sections_plot(mapped.placed).savefig(draft, dpi=120)
     with new_file(options.output, overwrite=options.overwrite) as draft:
-        sitk.WriteImage(mapped.labels, draft, useCompression=True)
+        sitk.WriteImage(marking_unexamined(mapped.labels, mapped.unexamined), draft, useCompression=True)
     tell([one.summary for one in mapped.placed], mapped.warnings)
