@@ -9,7 +9,6 @@ import numpy as np
 import SimpleITK as sitk
 from scipy.stats import spearmanr
 
-from ProstateCADLib.cli.commands._maps_job import MapsRequest, make_maps
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import resample, resample_labels, to_array
 from ProstateCADLib.maps.bias_field import correct_bias
@@ -18,6 +17,7 @@ from ProstateCADLib.maps.muscle import find_muscle, normalise_to_muscle
 from ProstateCADLib.maps.settings import MapSettings
 from ProstateCADLib.segmentation.zones import segment_zones
 from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.workflows.maps import MapsRequest, make_maps
 from Testing.maps.images import with_bias
 from Testing.resources import DATA
 
