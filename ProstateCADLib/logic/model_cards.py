@@ -1,5 +1,6 @@
 """What a model's card says, in words. Nothing here runs a model."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from ProstateCADLib.prediction.names import METHODS, SHIPPED_DETECTORS
 
 def shipped_detectors() -> dict[str, str]:
     """Labels by name."""
-    return {name: name.replace("-", " ").capitalize() for name in SHIPPED_DETECTORS}
+    return {name: name.capitalize() for name in SHIPPED_DETECTORS}
 
 
 def card_of(model: Path | str) -> Card:
@@ -50,7 +51,7 @@ def card_rows(card: Card) -> list[tuple[str, str]]:
 
 def _entries(entries: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for name, value in entries.items():
-        title = name.replace("_", " ").capitalize()
+        title = re.sub(r"(?i)\bau(ro)?c\b", lambda word: word[0].upper(), name.replace("_", " ").capitalize())
         if name == "curves" or value in (None, [], {}):
             continue
         if isinstance(value, Mapping) and {"value", "low", "high"} <= value.keys():

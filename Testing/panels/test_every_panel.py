@@ -8,6 +8,7 @@ from Testing.host.fixtures import skip_without_qt
 
 skip_without_qt()
 
+from ProstateCADLib.logic.cases import case_of
 from ProstateCADLib.logic.state import state_node
 from Testing.host import pythonqt
 from Testing.host.analyses import analyze_by_name, tilted_image
@@ -98,3 +99,24 @@ def test_no_model_runs_during_an_unassisted_read(open_panel):
     state_node().SetParameter("blinded", "true")
     for name in ("ProstateCAD", "ProstateCADSegmentation", "ProstateCADPrediction"):
         assert "unassisted read" in refusal(open_panel(name).job_bar)
+
+
+def test_deleting_any_node_breaks_no_panel(open_panel, scene, caplog):
+    assert scene.ReadFromMRB(str(ROOT / "Testing" / "logic" / "scenes" / "steps-1.mrb"), True)
+    actions = {
+        "ProstateCAD": lambda panel: panel.findings.overlays.reset_button.click(),
+        "ProstateCADRegistration": lambda panel: panel.show_button.click(),
+        "ProstateCADSegmentation": lambda panel: (panel.show_button.click(), panel.sectors.click()),
+        "ProstateCADFeatures": lambda panel: (
+            panel.quantities.maps.table.selectRow(1),
+            panel.quantities.plot_button.click(),
+        ),
+        "ProstateCADPrediction": lambda panel: (panel.overlays.boxes.click(), panel.calculator.fill_button.click()),
+    }
+    made = [node for node in scene.GetNodes() if case_of(node)]
+    assert len(made) > 20
+    for node in made:
+        scene.RemoveNode(node)
+        for name, act in actions.items():
+            act(open_panel(name))
+    assert not caplog.records
