@@ -133,10 +133,16 @@ def compare_unpaired(first: Auc, second: Auc) -> Difference:
 
 def share_below(values: Array, others: Array) -> Array:
     """For each value, the share of `others` below it, with ties counting half."""
-    ordered = np.sort(others)
-    return np.asarray(
-        (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(others))
-    )
+    return weight_below(values, others, np.ones(len(others))) / len(others)
+
+
+def weight_below(values: Array, others: Array, weights: Array) -> Array:
+    """For each value, the weight of `others` below it plus half of that equal to it, along the last axis."""
+    order = np.argsort(others)
+    total = np.zeros((*weights.shape[:-1], len(others) + 1))
+    np.cumsum(weights[..., order], axis=-1, out=total[..., 1:])
+    left, right = (others[order].searchsorted(values, side) for side in ("left", "right"))
+    return np.asarray((total[..., left] + total[..., right]) / 2)
 
 
 def _placements(truth: Array, scores: Array) -> tuple[Array, Array]:

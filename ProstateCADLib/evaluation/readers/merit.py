@@ -6,6 +6,7 @@ import numpy as np
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.readers.study import ReaderStudy
+from ProstateCADLib.evaluation.roc import weight_below
 from ProstateCADLib.grids import Array
 
 MERITS = ("roc", "wafroc")
@@ -27,7 +28,7 @@ class Contest:
     def areas(self, counts: Array) -> Array:
         """The area for each row of `counts`, which says how often each case is drawn. NaN if a class is not drawn."""
         positives, negatives = counts[:, self.positive_cases] * self.positive_weights, counts[:, self.negative_cases]
-        wins = (positives * _weight_below(self.positive_ratings, self.negative_ratings, negatives)).sum(axis=1)
+        wins = (positives * weight_below(self.positive_ratings, self.negative_ratings, negatives)).sum(axis=1)
         with np.errstate(invalid="ignore"):
             return np.asarray(wins / (positives.sum(axis=1) * negatives.sum(axis=1)))
 
@@ -35,8 +36,8 @@ class Contest:
         """The area, and the area without each case in turn."""
         weights, ones = self.positive_weights, np.ones(len(self.negative_cases))
         positives, negatives = weights.sum(), len(ones)
-        wins = weights * _weight_below(self.positive_ratings, self.negative_ratings, ones)
-        losses = positives - _weight_below(self.negative_ratings, self.positive_ratings, weights)
+        wins = weights * weight_below(self.positive_ratings, self.negative_ratings, ones)
+        losses = positives - weight_below(self.negative_ratings, self.positive_ratings, weights)
         own_wins, own_weight = (np.bincount(self.positive_cases, part, case_count) for part in (wins, weights))
         without = (wins.sum() - own_wins) / ((positives - own_weight) * negatives)
         without[self.negative_cases] = (wins.sum() - losses) / (positives * (negatives - 1))
@@ -71,12 +72,3 @@ def mean_curve(contests: list[Contest]) -> tuple[Array, Array]:
     corners = np.unique(np.concatenate([across for across, _ in curves]))
     across = (corners[:, None] + [-1e-12, 1e-12]).ravel()  # either side of a vertical step
     return across.clip(0, 1), np.mean([np.interp(across, *curve) for curve in curves], axis=0)
-
-
-def _weight_below(values: Array, others: Array, weights: Array) -> Array:
-    """For each value, the weight of `others` below it plus half of that equal to it, along the last axis."""
-    order = np.argsort(others)
-    total = np.zeros((*weights.shape[:-1], len(others) + 1))
-    np.cumsum(weights[..., order], axis=-1, out=total[..., 1:])
-    left, right = (others[order].searchsorted(values, side) for side in ("left", "right"))
-    return np.asarray((total[..., left] + total[..., right]) / 2)
