@@ -2,13 +2,12 @@ cmake_minimum_required(VERSION 3.28.0...3.28.0 FATAL_ERROR)
 
 project(ProstateCAD)
 
-# The project has no public address yet. Slicer's extension catalog needs a URL in each of these three,
-# and its build refuses an empty home page.
+# Catalog/set_address.py writes these three from the public address. Slicer's build refuses an empty home page.
 set(EXTENSION_HOMEPAGE "README.md")
 set(EXTENSION_ICONURL "")
 set(EXTENSION_SCREENSHOTURLS "")
 set(EXTENSION_CONTRIBUTORS "The ProstateCAD contributors")
-set(EXTENSION_DESCRIPTION "Shows where clinically significant cancer is likely in a prostate MRI study. For research, not a medical device.")
+set(EXTENSION_DESCRIPTION "Shows where clinically significant cancer is likely in a prostate MRI study, and helps a radiologist to report it. For research, not a medical device. The shipped detectors and calculator are for non-commercial use only. One optional training method, boosted-forest, follows a paper that calls it patent-pending.")
 set(EXTENSION_DEPENDS "NA")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 
