@@ -9,7 +9,9 @@ from scipy import ndimage
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import (
     Array,
+    Box,
     axes_lps,
+    bounding_box,
     image_like,
     in_lps_order,
     resample_labels,
@@ -29,6 +31,8 @@ BRIGHTEST_TO_GLAND = 0.7
 LEAST_VOLUME_ML = 1.0
 UNEVEN_SPREAD = 0.4
 """The interquartile range of the muscle's local mean, over its median."""
+_SMOOTHING_REACH_MM = 4.0
+"""SciPy cuts a Gaussian off at four sigmas."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ def normalise_to_muscle(t2w: sitk.Image, muscle: sitk.Image) -> MuscleNormalised
     if not inside.any():
         raise InputError("The muscle region holds no signal of the T2W. Draw it in the internal obturator muscle.")
     signal = float(np.median(values[inside]))
-    low, high = np.percentile(to_array(_local_mean(t2w))[inside], (25, 75))
+    box = _within_reach(t2w, inside)
+    low, high = np.percentile(_local_mean(t2w, box)[inside[box]], (25, 75))
     warnings: tuple[str, ...] = ()
     if high - low > UNEVEN_SPREAD * signal:
         warnings = ("The muscle region is uneven, from fat or a coil's fall-off. Check its outline.",)
@@ -62,19 +67,21 @@ def normalise_to_muscle(t2w: sitk.Image, muscle: sitk.Image) -> MuscleNormalised
 def find_muscle(t2w: sitk.Image, gland: sitk.Image) -> sitk.Image:
     """The core of the thick, dark structure beside the gland on each side, as a mask on the T2W's grid."""
     upright = in_lps_order(t2w)
-    values, spacing = to_array(upright).astype(np.float32), spacing_zyx(upright)
+    values, spacing = sitk.GetArrayViewFromImage(upright), spacing_zyx(upright)
     inside = to_array(resample_labels(gland != 0, upright)) > 0
     if not inside.any():
         raise InputError("The outline of the gland lies outside the T2W. Check that it belongs to this study.")
-    smooth = to_array(_local_mean(upright))
+    sides = _beside(inside, spacing)
+    box = _within_reach(upright, *sides)
+    smooth = _local_mean(upright, box)
     window = (1, *(2 * np.rint(HALF_THICKNESS_MM / spacing[1:]).astype(int) + 1))
     # A voxel stays dark here only if all round it is dark.
     brightest = ndimage.maximum_filter(smooth, window, mode="constant", cval=np.inf)
     darkest = ndimage.minimum_filter(smooth, window)
-    plain = (darkest > 0.3 * brightest) & (smooth < BRIGHTEST_TO_GLAND * np.median(values[inside]))
+    plain = (darkest > 0.3 * brightest) & (smooth < BRIGHTEST_TO_GLAND * np.median(values[inside].astype(np.float32)))
     muscle = np.zeros(values.shape, bool)
-    for side in _beside(inside, spacing):
-        muscle |= _darkest_bodies(brightest, side & plain)
+    for side in sides:
+        muscle[box] |= _darkest_bodies(brightest, side[box] & plain)
     volume_ml = muscle.sum() * voxel_volume_ml(t2w)
     if volume_ml < LEAST_VOLUME_ML:
         raise InputError(
@@ -84,11 +91,17 @@ def find_muscle(t2w: sitk.Image, gland: sitk.Image) -> sitk.Image:
     return resample_labels(image_like(muscle, upright), t2w)
 
 
-def _local_mean(t2w: sitk.Image) -> sitk.Image:
+def _within_reach(t2w: sitk.Image, *regions: Array) -> Box:
+    """The part of the image that the filters look at from these regions."""
+    return bounding_box(*regions, margin=int((_SMOOTHING_REACH_MM + HALF_THICKNESS_MM) / min(t2w.GetSpacing())) + 2)
+
+
+def _local_mean(t2w: sitk.Image, box: Box) -> Array:
     """Smoothed by 1 mm within each axial slice."""
     sigma_mm = np.ones(3)
     sigma_mm[np.abs(axes_lps(t2w)[2]).argmax()] = 0
-    return image_like(ndimage.gaussian_filter(to_array(t2w), sigma_mm[::-1] / spacing_zyx(t2w), output=np.float32), t2w)
+    voxels = sitk.GetArrayViewFromImage(t2w)[box]
+    return np.asarray(ndimage.gaussian_filter(voxels, sigma_mm[::-1] / spacing_zyx(t2w), output=np.float32))
 
 
 def _beside(gland: Array, spacing: Array) -> list[Array]:
