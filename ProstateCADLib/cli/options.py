@@ -7,7 +7,11 @@ import pkgutil
 from pathlib import Path
 from types import ModuleType
 
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.registration.methods import DEFAULT, METHODS
 from ProstateCADLib.study.roles import B_VALUES, ROLES
+
+IMAGE_ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
 
 
 def add_commands(parser: argparse.ArgumentParser, package: ModuleType, metavar: str) -> None:
@@ -48,8 +52,49 @@ def role_overrides(options: argparse.Namespace) -> dict[str, str]:
     return {role: getattr(options, role) for role in (*ROLES, B_VALUES) if getattr(options, role)}
 
 
+def add_mask_and_method(parser: argparse.ArgumentParser, without_mask: str) -> None:
+    methods = "; ".join(f"{name}: {method.summary}" for name, method in METHODS.items())
+    parser.add_argument("--mask", type=Path, metavar="FILE", help=f"the gland or a region to align; {without_mask}")
+    parser.add_argument(
+        "--method", choices=METHODS, default=DEFAULT, metavar="NAME", help=f"{methods} (default: {DEFAULT})"
+    )
+
+
+def check_image_ending(path: Path) -> None:
+    if not path.name.endswith(IMAGE_ENDINGS):
+        raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(IMAGE_ENDINGS)}.")
+
+
 def positive_number(text: str) -> float:
     value = float(text)
     if not 0 < value < math.inf:
         raise argparse.ArgumentTypeError(f"{text} is not a positive number")
     return value
+
+
+def fraction(text: str) -> float:
+    value = float(text)
+    if not 0 < value < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not between 0 and 1")
+    return value
+
+
+def finite_number(text: str) -> float:
+    value = float(text)
+    if not math.isfinite(value):
+        raise argparse.ArgumentTypeError(f"{text} is not a finite number")
+    return value
+
+
+def count(text: str) -> int:
+    value = int(text)
+    if value < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
+    return value
+
+
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    def seed(text: str) -> int:
+        return abs(int(text))
+
+    parser.add_argument("--seed", type=seed, default=0, metavar="N", help="of the random numbers (default: 0)")

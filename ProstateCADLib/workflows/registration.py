@@ -1,5 +1,7 @@
 """One pair of images registered, after the checks that a user's choice needs."""
 
+from pathlib import Path
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -7,6 +9,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.progress import Progress
 from ProstateCADLib.registration.align import Registration, register
 from ProstateCADLib.registration.prior import register_prior
+from ProstateCADLib.study.masks import read_mask
 
 MOST_MASK_VALUE = 255
 
@@ -25,6 +28,15 @@ def checked_mask(mask: sitk.Image, name: object) -> sitk.Image:
     if voxels.max() > MOST_MASK_VALUE:
         raise InputError(f"{name} holds values above {MOST_MASK_VALUE}, so it looks like an image. Give a mask.")
     return mask
+
+
+def gland_of(t2w: sitk.Image, mask: Path | None) -> sitk.Image:
+    """The user's mask, or else the network's outline."""
+    if mask:
+        return checked_mask(read_mask(mask, t2w), mask)
+    from ProstateCADLib.segmentation.zones import segment_zones  # SciPy takes longer to import than a registration
+
+    return segment_zones(t2w).gland
 
 
 def register_pair(

@@ -1,7 +1,7 @@
 """Analyse every study of a cohort, on all cores or on a Dask cluster.
 
 OUT gets a folder of results for each case, summary.csv and lesions.csv. A second run does only what is missing or out
-of date. PSA, age and series overrides come from the cohort's cases.csv.
+of date. The cohort's cases.csv, if it has one, has the columns case, psa and age, and may override series roles.
 """
 
 import argparse
@@ -29,19 +29,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.service.batch.run import run_batch
 
-    with progress_bar() as progress:
-        report = run_batch(
-            options.cohort,
-            options.output,
-            model=options.model,
-            zones_model=options.zones_model,
-            own_zones=options.own_zones,
-            features=options.params or options.features,
-            workers=options.workers,
-            scheduler=options.scheduler,
-            overwrite=options.overwrite,
-            progress=progress,
-        )
+    try:
+        with progress_bar() as progress:
+            report = run_batch(
+                options.cohort,
+                options.output,
+                model=options.model,
+                zones_model=options.zones_model,
+                own_zones=options.own_zones,
+                features=options.params or options.features,
+                workers=options.workers,
+                scheduler=options.scheduler,
+                overwrite=options.overwrite,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        raise ProstateCADError("interrupted. Run the same command to go on.") from None
     print(report)
     if report.failed:
         error = InputError if all(failure.is_bad_input for failure in report.failed.values()) else ProstateCADError

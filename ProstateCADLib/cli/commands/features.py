@@ -13,8 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ProstateCADLib.cli.commands.segment import ENDINGS as IMAGE_ENDINGS
-from ProstateCADLib.cli.options import add_output, positive_number
+from ProstateCADLib.cli.options import IMAGE_ENDINGS, add_output, count, positive_number
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.outputs import check_free
@@ -70,7 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("voxel maps").add_argument
     add("--kernel-radius", type=int, metavar="N", help="a window is 2N + 1 voxels wide (default: 1)")
     add("--crop", action="store_true", help="crop the maps to the mask and the kernel radius, as pyradiomics does")
-    add("--workers", type=int, metavar="N", help="threads to use (default: all cores)")
+    add("--workers", type=count, metavar="N", help="threads to use (default: all cores)")
 
     add = parser.add_argument_group("other feature sets").add_argument
     add(
@@ -133,7 +132,6 @@ def _check(options: argparse.Namespace) -> None:
         (options.set in ("leng", "ellmann") and not options.maps, "Name the output of `prostatecad maps` with --maps."),
         (handed_over and (options.set != "radiomics" or options.per_slice), "--set and --per-slice need --engine own."),
         (options.pyradiomics_python and not handed_over, "--pyradiomics-python needs --engine pyradiomics."),
-        (options.workers is not None and options.workers < 1, "--workers must be 1 or more."),
     ]:
         if wrong:
             raise InputError(message)
@@ -142,16 +140,19 @@ def _check(options: argparse.Namespace) -> None:
 def _measure(
     options: argparse.Namespace, image: sitk.Image, mask: sitk.Image, progress: Progress
 ) -> list[RegionFeatures] | VoxelFeatures:
-    from ProstateCADLib.features.parameter_file import load_parameters, overridden, read_parameter_file
     from ProstateCADLib.features.regions import region_features
     from ProstateCADLib.features.settings import RadiomicsSettings
 
     chosen = {name: getattr(options, name) for name in _SETTINGS if getattr(options, name) is not None}
-    settings = (
-        RadiomicsSettings() if options.engine != "own" or not options.params else read_parameter_file(options.params)
-    ).changed(**chosen)
+    settings = RadiomicsSettings()
+    if options.params and options.engine == "own":
+        from ProstateCADLib.features.parameter_file import read_parameter_file
+
+        settings = read_parameter_file(options.params)
+    settings = settings.changed(**chosen)
     found: list[RegionFeatures] | VoxelFeatures
     if options.engine == "pyradiomics":
+        from ProstateCADLib.features.parameter_file import load_parameters, overridden
         from ProstateCADLib.features.pyradiomics_engine import pyradiomics_regions, pyradiomics_voxels
 
         given = load_parameters(options.params) if options.params else None

@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ProstateCADLib.cli.options import add_output, add_study, positive_number, role_overrides
+from ProstateCADLib.cli.options import add_output, add_study, count, role_overrides
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.maps.settings import GROUPS, MapSettings
 from ProstateCADLib.outputs import check_apart, check_free
@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     number("--dce-tr", "dce_repetition_time_ms", 0.5, 1000, "time between excitations in ms, instead of the headers'")
     number("--dce-flip-angle", "dce_flip_angle_deg", 1, 90, "in degrees, instead of the headers'")
     number("--phase-interval", "phase_interval_s", 0.1, 300, "seconds between phases, instead of the headers' times")
-    group.add_argument("--baseline-phases", type=_count, metavar="N", help="phases before the bolus (default: found)")
+    group.add_argument("--baseline-phases", type=count, metavar="N", help="phases before the bolus (default: found)")
     group.add_argument("--concentration", dest="keep_concentration", action="store_true", help="also write it, in 4D")
 
     group = parser.add_argument_group("muscle")
@@ -97,11 +97,6 @@ def _between(low: float, high: float) -> Callable[[str], float]:
         return float(text)
 
     return number
-
-
-def _count(text: str) -> int:
-    positive_number(text)
-    return int(text)
 
 
 def _b_values(text: str) -> tuple[float, ...]:

@@ -8,13 +8,11 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ProstateCADLib.cli.commands.segment import ENDINGS as IMAGE_ENDINGS
-from ProstateCADLib.cli.options import add_output
+from ProstateCADLib.cli.options import add_mask_and_method, add_output, check_image_ending
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.outputs import check_apart, check_free, new_file, new_folder
 from ProstateCADLib.progress import Progress, portion
-from ProstateCADLib.registration.methods import DEFAULT, METHODS
 from ProstateCADLib.study.roles import ROLES
 
 if TYPE_CHECKING:
@@ -34,26 +32,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resampled", type=Path, metavar="FILE", help="also write MOVING on FIXED's grid")
 
 
-def add_mask_and_method(parser: argparse.ArgumentParser, without_mask: str) -> None:
-    methods = "; ".join(f"{name}: {method.summary}" for name, method in METHODS.items())
-    parser.add_argument("--mask", type=Path, metavar="FILE", help=f"the gland or a region to align; {without_mask}")
-    parser.add_argument(
-        "--method", choices=METHODS, default=DEFAULT, metavar="NAME", help=f"{methods} (default: {DEFAULT})"
-    )
-
-
 def run(options: argparse.Namespace) -> None:
     with progress_bar() as progress:
         lines = _pair(options, progress) if options.moving else _whole_study(options, progress)
     print(*lines, sep="\n")
-
-
-def gland_of(t2w: "sitk.Image", mask: Path | None) -> "sitk.Image":
-    from ProstateCADLib.segmentation.zones import segment_zones
-    from ProstateCADLib.study.masks import read_mask
-    from ProstateCADLib.workflows.registration import checked_mask
-
-    return checked_mask(read_mask(mask, t2w), mask) if mask else segment_zones(t2w).gland
 
 
 def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
@@ -61,12 +43,11 @@ def _pair(options: argparse.Namespace, progress: Progress) -> list[str]:
 
     from ProstateCADLib.grids import resample
     from ProstateCADLib.registration.transforms import check_ending, save_transform
-    from ProstateCADLib.workflows.registration import register_pair
+    from ProstateCADLib.workflows.registration import gland_of, register_pair
 
     check_ending(options.output)
-    if options.resampled and not options.resampled.name.endswith(IMAGE_ENDINGS):
-        endings = ", ".join(IMAGE_ENDINGS)
-        raise InputError(f"Cannot tell the format of {options.resampled}. End its name in one of {endings}.")
+    if options.resampled:
+        check_image_ending(options.resampled)
     for output in filter(None, (options.output, options.resampled)):
         check_free(output, overwrite=options.overwrite, folder=False)
     if options.series and not _is_study(options.moving):
@@ -92,6 +73,7 @@ def _whole_study(options: argparse.Namespace, progress: Progress) -> list[str]:
     from ProstateCADLib.registration.transforms import ENDINGS
     from ProstateCADLib.study.reader import read_study
     from ProstateCADLib.study.study import required_t2w
+    from ProstateCADLib.workflows.registration import gland_of
 
     pair_only = options.series or options.prior or options.prior_mask or options.resampled
     if pair_only or options.output.suffix in ENDINGS or not _is_study(options.fixed):
@@ -113,13 +95,14 @@ def _is_study(path: Path) -> bool:
 
 
 def _read(path: Path, series: str, progress: Progress) -> "sitk.Image":
-    from ProstateCADLib.registration.study_alignment import representative_images
-    from ProstateCADLib.study.reader import read_study
     from ProstateCADLib.study.volume_files import read_image
     from ProstateCADLib.workflows.registration import checked_image
 
     if not _is_study(path):
         return checked_image(read_image(path), path)
+    from ProstateCADLib.registration.study_alignment import representative_images
+    from ProstateCADLib.study.reader import read_study
+
     images = representative_images(read_study(path, roles=SERIES_ROLES[series], progress=progress))
     if series not in images:
         raise InputError(f"{path} has no {series} series. See `prostatecad inspect`; choose MOVING's with --series.")

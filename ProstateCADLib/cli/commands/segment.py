@@ -7,7 +7,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ProstateCADLib.cli.options import add_output, add_study, positive_number, role_overrides
+from ProstateCADLib.cli.options import (
+    IMAGE_ENDINGS,
+    add_output,
+    add_study,
+    check_image_ending,
+    positive_number,
+    role_overrides,
+)
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.outputs import new_file, new_folder
@@ -18,13 +25,12 @@ if TYPE_CHECKING:
     from ProstateCADLib.segmentation.measurements import GlandMeasurements
     from ProstateCADLib.segmentation.zones import Zones
 
-ENDINGS = (".nii.gz", ".nii", ".nrrd", ".mha")
 SECTORS_ENDING = ".seg.nrrd"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_study(parser)
-    add_output(parser, "ZONES", f"the label map to write ({', '.join(ENDINGS)}): 1 peripheral, 2 transition zone")
+    add_output(parser, "ZONES", f"the label map to write ({', '.join(IMAGE_ENDINGS)}): 1 peripheral, 2 transition zone")
     methods = ", ".join(f"{name} ({meaning})" for name, meaning in ATLAS_METHODS.items())
     parser.add_argument(
         "--method", metavar="NAME", help=f"network (the default), {methods}; with --atlas, {BEST_ATLAS_METHOD}"
@@ -67,8 +73,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _check_names(options: argparse.Namespace) -> None:
-    if not options.output.name.endswith(ENDINGS):
-        raise InputError(f"Cannot tell the format of {options.output}. End its name in one of {', '.join(ENDINGS)}.")
+    check_image_ending(options.output)
     if options.sectors and not options.sectors.name.endswith(SECTORS_ENDING):
         raise InputError(f"{options.sectors} cannot hold the sectors' names. End its name in {SECTORS_ENDING}.")
     paths = [path.resolve() for path in (options.output, options.sectors, options.surfaces) if path]

@@ -4,14 +4,13 @@ It logs to standard error and runs until it is interrupted or terminated. Unfini
 """
 
 import argparse
-import importlib.util
 import logging
 import signal
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from ProstateCADLib.errors import InputError
+from ProstateCADLib.errors import require_extra
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def require_node_extra() -> None:
-    if not importlib.util.find_spec("pynetdicom"):
-        raise InputError("The DICOM node needs pynetdicom. Install it with: pip install 'prostatecad[node]'")
+    require_extra("node", ["pynetdicom"], "The DICOM node")
 
 
 def run(options: argparse.Namespace) -> None:

@@ -8,7 +8,6 @@ For the calculator it is a table with a row for each lesion or exam.
 from __future__ import annotations
 
 import argparse
-import importlib.util
 import json
 import shlex
 from dataclasses import replace
@@ -18,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from ProstateCADLib.cli.commands import _train_detector
 from ProstateCADLib.cli.options import add_output, positive_number
 from ProstateCADLib.cli.progress_bar import progress_bar
-from ProstateCADLib.errors import InputError, ProstateCADError
+from ProstateCADLib.errors import InputError, require_extra
 from ProstateCADLib.outputs import check_free
 from ProstateCADLib.prediction.names import METHODS
 from ProstateCADLib.progress import Progress
@@ -37,7 +36,7 @@ CALCULATOR_OPTIONS = ("learner", "minutes", "inputs", "outcome", "folds_by")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("cohort", type=Path, metavar="COHORT")
+    parser.add_argument("cohort", type=Path, metavar="COHORT", help="a folder of labelled studies, or a table")
     add_output(parser, "MODEL", "the folder for the model")
     kinds = "; ".join(f"{name}: {meaning}" for name, meaning in METHODS.items())
     kinds += "; zones: the network that outlines the gland; calculator: the lesion calculator"
@@ -62,12 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     for method in (options.method, *options.members):
-        extra, packages = EXTRAS[method]
-        if missing := [package for package in packages if not importlib.util.find_spec(package)]:
-            raise ProstateCADError(
-                f"Training {method} needs {' and '.join(missing)}. Install the command outside Slicer "
-                f'with that extra: pip install ".[{extra}]" in the ProstateCAD folder.'
-            )
+        require_extra(*EXTRAS[method], f"Training {method}")
     if options.minutes == 0 and {"zones", "unet", "calculator"} & {options.method, *options.members}:
         raise InputError("This method needs some time. Give --minutes above 0, or leave it out.")
     check_free(options.output, overwrite=options.overwrite, folder=True)

@@ -1,35 +1,8 @@
-"""Argument types that several kinds of evaluation share."""
+"""Arguments that several kinds of evaluation share."""
 
 import argparse
-import math
 
-
-def fraction(text: str) -> float:
-    value = float(text)
-    if not 0 < value < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not between 0 and 1")
-    return value
-
-
-def finite_number(text: str) -> float:
-    value = float(text)
-    if not math.isfinite(value):
-        raise argparse.ArgumentTypeError(f"{text} is not a finite number")
-    return value
-
-
-def count(text: str) -> int:
-    value = int(text)
-    if value < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
-    return value
-
-
-def add_seed(parser: argparse.ArgumentParser) -> None:
-    def seed(text: str) -> int:
-        return abs(int(text))
-
-    parser.add_argument("--seed", type=seed, default=0, metavar="N", help="of the random numbers (default: 0)")
+from ProstateCADLib.cli.options import add_seed, count, finite_number
 
 
 def add_bootstrap(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet
+from ProstateCADLib.cli.reporting import Report, Sheet
 from ProstateCADLib.evaluation.calibration import Calibration
 from ProstateCADLib.evaluation.plots import curves
 

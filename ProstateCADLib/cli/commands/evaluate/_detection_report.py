@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ProstateCADLib.cli.commands.evaluate._calibration_report import add_calibration
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet
+from ProstateCADLib.cli.reporting import Report, Sheet
 from ProstateCADLib.evaluation.accuracy import Confusion, accuracy
 from ProstateCADLib.evaluation.calibration import calibration
 from ProstateCADLib.evaluation.detection.biopsies import BiopsyResult

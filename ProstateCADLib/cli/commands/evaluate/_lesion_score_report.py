@@ -4,7 +4,7 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet
+from ProstateCADLib.cli.reporting import Report, Sheet
 from ProstateCADLib.evaluation.lesion_score.cohort import LesionScores, Unit
 from ProstateCADLib.evaluation.lesion_score.constants import search_constants
 from ProstateCADLib.evaluation.lesion_score.methods import changed, compare_methods, correlations, totals

@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 from typing import Any
 
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet
+from ProstateCADLib.cli.reporting import Report, Sheet
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.plots import readers as plots
 from ProstateCADLib.evaluation.readers import power

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ProstateCADLib.cli.commands.evaluate._calibration_report import add_calibration
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet
+from ProstateCADLib.cli.reporting import Report, Sheet
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation import roc, score_table
 from ProstateCADLib.evaluation.accuracy import Confusion, accuracy, compare_accuracy, rule_table

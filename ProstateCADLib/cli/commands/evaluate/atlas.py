@@ -7,9 +7,9 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ProstateCADLib.cli.commands.evaluate._output import Sheet, add_report_options, check_output, report
 from ProstateCADLib.cli.commands.evaluate.segmentation import segmentation_report
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import Sheet, add_report_options, check_output, report
 from ProstateCADLib.segmentation.atlas import ATLAS_METHODS
 
 if TYPE_CHECKING:

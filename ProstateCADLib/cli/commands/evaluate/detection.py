@@ -7,14 +7,14 @@ outputs, a folder of detection maps, or one of either. Cases are paired by name.
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_bootstrap, add_case_options, count, fraction
-from ProstateCADLib.cli.commands.evaluate._output import Report, add_report_options, check_output, report
-from ProstateCADLib.cli.options import positive_number
+from ProstateCADLib.cli.commands.evaluate._arguments import add_bootstrap, add_case_options
+from ProstateCADLib.cli.options import count, fraction, positive_number
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import Report, add_report_options, check_output, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("truth", type=Path, metavar="TRUTH")
+    parser.add_argument("truth", type=Path, metavar="TRUTH", help="a cohort, lesion masks or a table of biopsies")
     parser.add_argument("prediction", type=Path, nargs="?", metavar="PREDICTION", help="default: the folder TRUTH")
     parser.add_argument("--min-iou", type=fraction, default=0.1, metavar="F", help="that makes a hit (default: 0.1)")
     parser.add_argument(

@@ -8,15 +8,15 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_case_options, add_score_constants, count
-from ProstateCADLib.cli.commands.evaluate._output import add_report_options, check_output, report
-from ProstateCADLib.cli.options import positive_number
+from ProstateCADLib.cli.commands.evaluate._arguments import add_case_options, add_score_constants
+from ProstateCADLib.cli.options import count, positive_number
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import add_report_options, check_output, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("truth", type=Path, metavar="TRUTH")
-    parser.add_argument("prediction", type=Path, metavar="PREDICTION")
+    parser.add_argument("truth", type=Path, metavar="TRUTH", help="the true lesions")
+    parser.add_argument("prediction", type=Path, metavar="PREDICTION", help="the predicted lesions")
     parser.add_argument("--3d", dest="three_d", action="store_true", help="score whole lesions, not each slice")
     parser.add_argument(
         "--threshold", type=positive_number, metavar="T", help="for probability maps (default: Youden's point)"

@@ -6,9 +6,8 @@ With a pilot study, use `evaluate readers FILE --effect D`, which measures what 
 import argparse
 from typing import Any
 
-from ProstateCADLib.cli.commands.evaluate._arguments import count, finite_number, fraction
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet, add_report_options, check_output, report
-from ProstateCADLib.cli.options import positive_number
+from ProstateCADLib.cli.options import count, finite_number, fraction, positive_number
+from ProstateCADLib.cli.reporting import Report, Sheet, add_report_options, check_output, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

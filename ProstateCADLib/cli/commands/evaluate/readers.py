@@ -7,9 +7,10 @@ or sector, and TRUTH lists each case's lesions. The columns experience, zone, ti
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_bootstrap, finite_number, fraction
-from ProstateCADLib.cli.commands.evaluate._output import add_report_options, check_output, report
+from ProstateCADLib.cli.commands.evaluate._arguments import add_bootstrap
+from ProstateCADLib.cli.options import finite_number, fraction
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import add_report_options, check_output, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

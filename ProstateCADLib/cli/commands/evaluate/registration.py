@@ -6,10 +6,9 @@ Each study's diffusion, late DCE phase and first echo are registered to its T2W,
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_seed, count, finite_number
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet, add_report_options, check_output, report
-from ProstateCADLib.cli.commands.register import add_mask_and_method, gland_of
+from ProstateCADLib.cli.options import add_mask_and_method, add_seed, count, finite_number
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import Report, Sheet, add_report_options, check_output, report
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.progress import portion
 
@@ -21,11 +20,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("studies", type=Path, nargs="+", metavar="STUDY", help="one or more; for a cohort, COHORT/*/")
     add_mask_and_method(parser, "for one study; else the gland is segmented")
     parser.add_argument("--trials", type=count, default=5, metavar="N", help="for each image (default: 5)")
-    group = parser.add_argument_group("the largest displacement along or about each axis")
-    group.add_argument("--shift", type=finite_number, default=10.0, metavar="MM", help="(default: 10)")
-    group.add_argument("--rotation", type=finite_number, default=15.0, metavar="DEGREES", help="(default: 15)")
-    group.add_argument("--scale", type=finite_number, default=0.05, metavar="FRACTION", help="(default: 0.05)")
-    group.add_argument("--shear", type=finite_number, default=0.0, metavar="FRACTION", help="(default: 0)")
+    group = parser.add_argument_group("the random displacement along or about each axis")
+    group.add_argument(
+        "--shift", type=finite_number, default=10.0, metavar="MM", help="the largest shift (default: 10)"
+    )
+    group.add_argument(
+        "--rotation", type=finite_number, default=15.0, metavar="DEGREES", help="the largest turn (default: 15)"
+    )
+    group.add_argument(
+        "--scale", type=finite_number, default=0.05, metavar="FRACTION", help="the largest stretch (default: 0.05)"
+    )
+    group.add_argument(
+        "--shear", type=finite_number, default=0.0, metavar="FRACTION", help="the largest shear (default: 0)"
+    )
     add_seed(parser)
     add_report_options(parser)
 
@@ -34,6 +41,7 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.evaluation.registration import Ranges, Trial, consistency_trials, summarise
     from ProstateCADLib.registration.study_alignment import representative_images
     from ProstateCADLib.study.reader import read_study
+    from ProstateCADLib.workflows.registration import gland_of
 
     check_output(options)
     if options.mask and len(options.studies) > 1:

@@ -6,8 +6,8 @@ By default the column named truth, label or outcome is the reference, and every 
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import finite_number, fraction
-from ProstateCADLib.cli.commands.evaluate._output import add_report_options, check_output, report
+from ProstateCADLib.cli.options import finite_number, fraction
+from ProstateCADLib.cli.reporting import add_report_options, check_output, report
 from ProstateCADLib.errors import InputError
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ProstateCADLib.cli.commands.evaluate._arguments import add_case_options
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet, add_report_options, check_output, report
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import Report, Sheet, add_report_options, check_output, report
 
 if TYPE_CHECKING:
     from ProstateCADLib.evaluation.segmentation import SegmentationResult

@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_score_constants, add_seed, count, fraction
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet, add_report_options, check_output, report
+from ProstateCADLib.cli.commands.evaluate._arguments import add_score_constants
+from ProstateCADLib.cli.options import add_seed, count, fraction
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import Report, Sheet, add_report_options, check_output, report
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.progress import Progress, portion
 

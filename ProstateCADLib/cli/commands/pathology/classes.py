@@ -3,14 +3,13 @@
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import finite_number
 from ProstateCADLib.cli.commands.pathology._shared import add_colours, add_pixel_size, check_picture
-from ProstateCADLib.cli.options import add_output
+from ProstateCADLib.cli.options import add_output, finite_number
 from ProstateCADLib.outputs import new_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("slide", type=Path, metavar="SLIDE")
+    parser.add_argument("slide", type=Path, metavar="SLIDE", help="a whole slide or a plain image")
     add_output(parser, "FILE.png", "the picture to write")
     parser.add_argument("--ihc", action="store_true", help="the slide is IHC, and not H&E")
     parser.add_argument(

@@ -6,9 +6,9 @@ It takes the training tables, and not a model, because every bootstrap sample tr
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_seed
-from ProstateCADLib.cli.commands.evaluate._output import Report, Sheet, add_report_options, check_output, report
+from ProstateCADLib.cli.options import add_seed
 from ProstateCADLib.cli.progress_bar import progress_bar
+from ProstateCADLib.cli.reporting import Report, Sheet, add_report_options, check_output, report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

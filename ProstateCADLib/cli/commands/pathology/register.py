@@ -14,7 +14,7 @@ from ProstateCADLib.outputs import check_free, new_file
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("he", type=Path, metavar="HE", help="a whole slide or a plain image")
-    parser.add_argument("ihc", type=Path, metavar="IHC")
+    parser.add_argument("ihc", type=Path, metavar="IHC", help="the slide of the next section")
     add_output(parser, "T.tfm", "the transform to write (.tfm, .txt or .h5)")
     add_pixel_size(parser, pair=True)
     parser.add_argument("--overlay", type=Path, metavar="FILE.png", help="also write a chequerboard of the two")

@@ -6,9 +6,8 @@ Open sample.xml in ImageScope or sample.geojson in QuPath, and fill in malignant
 import argparse
 from pathlib import Path
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_seed, count
 from ProstateCADLib.cli.commands.pathology._shared import add_cancer_class, tell
-from ProstateCADLib.cli.options import add_output
+from ProstateCADLib.cli.options import add_output, add_seed, count
 from ProstateCADLib.outputs import new_folder
 
 

@@ -5,8 +5,7 @@ A model trained on them says nothing about real slides.
 
 import argparse
 
-from ProstateCADLib.cli.commands.evaluate._arguments import add_seed, count
-from ProstateCADLib.cli.options import add_output
+from ProstateCADLib.cli.options import add_output, add_seed, count
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.outputs import new_folder
 

@@ -8,11 +8,8 @@ import argparse
 from pathlib import Path
 
 from ProstateCADLib.cli.commands.pathology._shared import add_cancer_class, check_picture, tell
-from ProstateCADLib.cli.commands.register import gland_of
-from ProstateCADLib.cli.commands.segment import ENDINGS
-from ProstateCADLib.cli.options import add_output
+from ProstateCADLib.cli.options import add_output, check_image_ending
 from ProstateCADLib.cli.progress_bar import progress_bar
-from ProstateCADLib.errors import InputError
 from ProstateCADLib.outputs import check_free, new_file
 from ProstateCADLib.progress import portion
 
@@ -35,9 +32,9 @@ def run(options: argparse.Namespace) -> None:
     from ProstateCADLib.study.reader import read_study
     from ProstateCADLib.study.study import required_t2w
     from ProstateCADLib.study.volume_files import read_image, volume_suffix
+    from ProstateCADLib.workflows.registration import gland_of
 
-    if not options.output.name.endswith(ENDINGS):
-        raise InputError(f"Cannot tell the format of {options.output}. End its name in one of {', '.join(ENDINGS)}.")
+    check_image_ending(options.output)
     for output in filter(None, (options.output, options.overlay)):
         check_free(output, overwrite=options.overwrite, folder=False)
     if options.overlay:

@@ -1,6 +1,6 @@
-"""What every kind of evaluation shares: tables on the screen, CSV files and plots with -o, and --json.
+"""How a command reports figures: tables on the screen, CSV files and plots with -o, and --json.
 
-A kind calls `add_report_options` in `configure`; in `run` it calls `check_output` before the work and `report` after.
+A command calls `add_report_options` in `configure`, and in `run` `check_output` before the work and `report` after.
 """
 
 import argparse
