@@ -38,6 +38,13 @@ np.savez(sys.argv[1], seconds=seconds, found=[maps[name].values.ravel() for name
 """
 
 
+def simulate(random, interval_s, phases, noise):
+    """The true parameters, their curves, the times and the input function."""
+    times_s, truth = interval_s * np.arange(phases), random.uniform((0.05, 0.1, 0), (0.8, 0.6, 0.08), (VOXELS, 3))
+    curves = np.array([tissue_curve(times_s, *voxel, ARRIVAL_S) for voxel in truth])
+    return truth, curves + random.normal(0, noise, curves.shape), times_s, parker_plasma(times_s - ARRIVAL_S)
+
+
 def ours(curves, times_s, plasma):
     many = np.tile(curves, (REPEATS_FOR_OURS, 1))
     start = time.process_time()
@@ -81,12 +88,9 @@ def main():
     tools = {"ProstateCAD": ours, "curve_fit": with_scipy, "curve_fit, bounds": with_bounded_scipy, "osipy": with_osipy}
     random = np.random.default_rng(0)
     for interval_s, phases, noise in PROTOCOLS:
-        times_s = interval_s * np.arange(phases)
-        truth = random.uniform((0.05, 0.1, 0), (0.8, 0.6, 0.08), (VOXELS, 3))
-        curves = np.array([tissue_curve(times_s, *voxel, ARRIVAL_S) for voxel in truth])
-        curves += random.normal(0, noise, curves.shape)
+        truth, *given = simulate(random, interval_s, phases, noise)
         with threadpool_limits(1):
-            results = {name: tool(curves, times_s, parker_plasma(times_s - ARRIVAL_S)) for name, tool in tools.items()}
+            results = {name: tool(*given) for name, tool in tools.items()}
         shared = np.all([np.isfinite(found) for _, found in results.values()], axis=0)
         print(
             f"\n{phases} phases {interval_s} s apart, noise {noise} mmol/L. RMS error where every tool gives a value."

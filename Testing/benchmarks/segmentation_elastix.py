@@ -119,13 +119,17 @@ def ours(t2w, atlases):
     return outlines(t2w, atlases, ["atlas-c"])[0]["atlas-c"], time.process_time() - start
 
 
-def main():
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+def cases_of(site):
     table = read_table(DATA / "gland" / "cases.csv", ["case", "site"])
     sites = dict(zip(table.text("case"), table.text("site"), strict=True))
+    return [case for case in read_cohort(DATA / "gland") if sites[case.name] == site]
+
+
+def main():
+    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     print(f"{'case':10}{'driver':13}{'Dice':>7}{'CPU s':>8}{'speed-up':>10}{'with preparing':>16}{'speed-up':>10}")
     for site in SITES:
-        cases = [case for case in read_cohort(DATA / "gland") if sites[case.name] == site]
+        cases = cases_of(site)
         start = time.process_time()
         atlases = prepare_atlases(cases[:ATLASES], site, silent)
         preparing = time.process_time() - start

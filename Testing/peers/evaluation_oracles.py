@@ -44,9 +44,9 @@ def statistics(arrays):
 def timed_detection(folder, workers):
     from picai_eval import evaluate_folder
 
-    start = time.process_time()
-    metrics = evaluate_folder(folder, num_parallel_calls=int(workers), verbose=0)
-    return {"ap": metrics.AP, "auroc": metrics.auroc, "cpu_s": time.process_time() - start}
+    began, start = time.perf_counter(), time.process_time()
+    evaluate_folder(folder, num_parallel_calls=int(workers), verbose=0)
+    return {"elapsed_s": time.perf_counter() - began, "cpu_s": time.process_time() - start}
 
 
 if __name__ == "__main__":

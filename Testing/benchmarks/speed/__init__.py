@@ -1,0 +1,1 @@
+"""A file for each feature. docs/performance.md gives their methods."""

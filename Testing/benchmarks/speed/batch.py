@@ -1,0 +1,22 @@
+"""A cohort to its result folders and tables, with two workers."""
+
+from ProstateCADLib.service.batch.run import run_batch
+from Testing.benchmarks.harness import desktop, inputs
+from Testing.benchmarks.harness.batches import batch_command, cohort_of, count_done
+from Testing.benchmarks.harness.page import Row
+from Testing.benchmarks.harness.timing import single
+from Testing.host.application import unfold
+
+
+def rows():
+    cohort, outs = cohort_of(1), [inputs.new_folder() for _ in range(4)]
+    library, by_command = single(run_batch, cohort, outs[0], workers=2), batch_command(cohort, outs[1], 2)
+    logic = single(desktop.logic("ProstateCAD").batch, cohort, outs[2], workers=2)
+    panel = desktop.panel("ProstateCAD")
+    unfold(panel.batch.widget)
+    desktop.fill(panel, cohort=str(cohort), output=str(outs[3]), workers=2)
+    yield Row("Analyse", "1 study", library, by_command, logic, desktop.job(panel.batch.job_bar))
+    assert all(map(count_done, outs))  # a batch reports a failed case, and does not raise
+    cohort, out = cohort_of(10), inputs.new_folder()
+    yield Row("Analyse", "10 studies", command=batch_command(cohort, out, 2))
+    yield Row("Nothing left to do", "10 studies", single(run_batch, cohort, out), batch_command(cohort, out, 2))

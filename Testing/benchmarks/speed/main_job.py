@@ -1,0 +1,33 @@
+"""From a DICOM zip to the report and the DICOM results, beside the same steps chained from open tools."""
+
+from ProstateCADLib.export.results import write_results
+from ProstateCADLib.pipeline import analyze
+from Testing.benchmarks.harness import desktop, inputs
+from Testing.benchmarks.harness.open_chain import chain
+from Testing.benchmarks.harness.page import Peer, Row
+from Testing.benchmarks.harness.timing import Cost, call, command
+
+
+def whole_job(path):
+    write_results(analyze(path), inputs.new_folder())
+
+
+def rows():
+    for name in (*inputs.REAL, inputs.LARGE):
+        path, steps = inputs.study_path(name), chain(name) if name == inputs.SMALL else {}
+        print(*(f"  {step}: {cost}\n" for step, cost in steps.items()), sep="", end="")
+        total = Cost(sum(one.elapsed_s for one in steps.values()), sum(one.cpu_s for one in steps.values()))
+        yield Row(
+            "Zip to report and DICOM",
+            name,
+            library=call(whole_job, path) if name in inputs.SIZES else None,
+            command=command("analyze", path, *inputs.output(), budget_s=5),
+            peers=[Peer("the open chain", total, "command")] if steps else [],
+        )
+    for name in inputs.SIZES:
+        path = inputs.study_path(name)
+        desktop.clear()
+        library, logic = call(analyze, path), call(desktop.logic("ProstateCAD").analyze, path)
+        panel = desktop.panel("ProstateCAD")
+        panel.study.path.text = str(path)
+        yield Row("Zip to findings", name, library, logic=logic, panel=desktop.job(panel.job_bar))
