@@ -68,11 +68,22 @@ def new_folder(path: Path, *, overwrite: bool = False, earlier: Collection[str] 
         # Old entries all leave before new ones arrive, so a crash cannot leave a mixture of two runs.
         replaced.mkdir()
         names = sorted(entry.name for entry in draft.iterdir())
-        for name in {*names, *(entry.name for entry in path.iterdir() if entry.name in earlier)}:
-            if (path / name).exists():
-                (path / name).rename(replaced / name)
-        for name in names:
-            (draft / name).rename(path / name)
+        old = [entry for entry in path.iterdir() if entry.name in earlier or (draft / entry.name).exists()]
+        _move_all([(entry, replaced / entry.name) for entry in old] + [(draft / name, path / name) for name in names])
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Or none, as when Windows holds on to a report that is open in a viewer."""
+    begun = []
+    try:
+        for source, place in moves:
+            begun.append((source, place))
+            source.rename(place)
+    except BaseException:
+        for source, place in reversed(begun):
+            if not os.path.lexists(source):
+                place.rename(source)
+        raise
 
 
 def _home(path: Path, *, folder: bool) -> Path:

@@ -71,7 +71,7 @@ def measurement_columns(table: Table, besides: Sequence[str] = ()) -> list[str]:
 
 
 def unread_columns(table: Table, besides: Sequence[str] = ()) -> list[str]:
-    """The headings of the columns that look like measurements but are not numbers, such as '45%' or '12 mm'."""
+    """The headings of the columns that look like measurements but are not numbers, such as '<0.1' or '12 mm'."""
 
     def has_units(heading: str) -> bool:
         filled = [cell for cell in table.text(heading, allow_missing=True) if not is_missing(cell)]
@@ -112,7 +112,7 @@ def read_markers(
     markers = []
     for name in map(table.heading, scores):
         sign = -1 if name in turned else 1
-        values = sign * np.array(table.optional_numbers(name), float)
+        values = sign * np.array(table.optional_numbers(name, percent=1), float)
         known = ~np.isnan(values)
         with about(table, name):
             area, curve = roc.auc(flags[known], values[known]), roc.roc_curve(flags[known], values[known])
@@ -163,7 +163,10 @@ def compare_groups(
         texts = columns.labels(table, name, allow_missing=True)
         spelling = {text.casefold(): text for text in texts if not is_missing(text)}
         if table.is_numeric(name) and name not in forced and len(spelling) > 2:
-            numbers = {key: [x for x in rows.optional_numbers(name) if x is not None] for key, rows in groups.items()}
+            numbers = {
+                key: [x for x in rows.optional_numbers(name, percent=1) if x is not None]
+                for key, rows in groups.items()
+            }
             if all(numbers.values()):
                 test = comparisons.compare_measurements(list(numbers.values()))
                 variables.append(Variable(name, numbers, False, test))
@@ -178,7 +181,7 @@ def compare_groups(
 def rating_counts(table: Table, first: str, second: str, order: Sequence[str] = ()) -> tuple[list[str], Array]:
     """The categories and confusion matrix of two columns. Categories that are words are ranked by `order`."""
     if not order and table.is_numeric(first):
-        categories, counts = confusion_matrix(table.numbers(first), table.numbers(second))
+        categories, counts = confusion_matrix(*(table.numbers(name, percent=1) for name in (first, second)))
         return [f"{category:g}" for category in categories], counts
     order = order or sorted({cell.casefold() for name in (first, second) for cell in table.text(name)})
     rank = {name.casefold(): index for index, name in enumerate(order)}
@@ -197,7 +200,7 @@ def ratings_by_reader(table: Table, name: str) -> Array:
     keys = [table.text(key) for key in ("case", "lesion") if key in table] or [table.text("case")]
     readers = columns.labels(table, "reader")
     targets: dict[tuple[str, ...], dict[str, float]] = {}
-    for row, (target, value) in enumerate(zip(zip(*keys, strict=True), table.numbers(name), strict=True)):
+    for row, (target, value) in enumerate(zip(zip(*keys, strict=True), table.numbers(name, percent=1), strict=True)):
         if readers[row] in targets.setdefault(target, {}):
             raise table.error(row, "reader", "measures this twice. Remove a row, or add a 'lesion' column.")
         targets[target][readers[row]] = value

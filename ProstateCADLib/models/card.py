@@ -26,8 +26,9 @@ class Card:
     """The command, and how much it saw."""
     figures: dict[str, Any] = field(default_factory=dict)
 
-    def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=2, ensure_ascii=False) + "\n"
+    def to_json(self, **more: object) -> str:
+        stored = {"format_version": FORMAT_VERSION, **asdict(self), **more}
+        return json.dumps(stored, indent=2, ensure_ascii=False) + "\n"
 
     @classmethod
     def from_mapping(cls, stored: Mapping[str, Any]) -> "Card":
@@ -39,7 +40,7 @@ class Card:
                 raise ValueError(f'"{entry.name}" is missing or of the wrong type')
         card = cls(**{entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored})
         numbers = (*card.thresholds.values(), *card.field_strengths_t)
-        if not all(isinstance(number, int | float) for number in numbers):
+        if not all(type(number) in (int, float) for number in numbers):
             raise ValueError("a threshold or field strength is not a number")
         if not 0 <= card.thresholds.get("lesion", 0) <= 1:
             raise ValueError("the lesion threshold is not between 0 and 1")

@@ -1,9 +1,7 @@
 """The model format: a folder or zip of model.json and ONNX graphs. Loading one never runs its code."""
 
 import hashlib
-import json
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,6 +12,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
 from ProstateCADLib.models.card import FORMAT_VERSION, Card
 from ProstateCADLib.outputs import new_folder
+from ProstateCADLib.records import reading_json
 
 MAX_MODEL_BYTES = 1024**3
 CARD_FILE = "model.json"
@@ -57,8 +56,9 @@ class Model:
         earlier = (
             {"curves.png", *(file.name for file in folder.glob("*.onnx"))} if (folder / CARD_FILE).exists() else set()
         )
+        checksums = {name: _checksum(graph) for name, graph in sorted(self.graphs.items())}
         with new_folder(folder, overwrite=overwrite, earlier=earlier) as draft:
-            (draft / CARD_FILE).write_text(self.card.to_json(), encoding="utf-8")
+            (draft / CARD_FILE).write_text(self.card.to_json(sha256=checksums), encoding="utf-8")
             for name, content in {**self.graphs, **self.pictures}.items():
                 (draft / name).write_bytes(content)
 
@@ -69,20 +69,27 @@ def load_model(path: Path | str) -> Model:
         files = _read_folder(path) if path.is_dir() else _read_zip(path)
         if CARD_FILE not in files:
             raise InputError(f"{path} has no {CARD_FILE}. Give the folder or zip that `prostatecad train` wrote.")
-        stored = json.loads(files.pop(CARD_FILE))
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path} has model format {stored['format_version']}. Update ProstateCAD to use it.")
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each of a zip's methods has errors of its own
+        cause = getattr(error, "strerror", None) or "it is damaged, or is not a zip"
+        raise InputError(f"Cannot read the model {path}: {cause}. Check the path, or copy it again.") from error
+    with reading_json(files.pop(CARD_FILE), FORMAT_VERSION, str(path), "Copy or train it again.") as stored:
+        for name, expected in stored.get("sha256", {}).items():
+            if name not in files or _checksum(files[name]) != expected:
+                raise ValueError(f"{name} is missing, or is not the graph that was saved")
         return Model(Card.from_mapping(stored), files)
-    except OSError as error:
-        raise InputError(f"Cannot read the model {path}: {error.strerror}.") from error
-    except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged or is not a model ({error}). Copy or train it again.") from error
 
 
 @cache
 def shipped_model(name: str) -> Model:
     """By its folder here, such as `zones`, `detector` or `calculator`."""
     return load_model(Path(__file__).parent / name)
+
+
+def _checksum(graph: bytes) -> str:
+    """A graph has none of its own, and with a changed weight it would still run."""
+    return hashlib.sha256(graph).hexdigest()
 
 
 def _belongs(name: str) -> bool:

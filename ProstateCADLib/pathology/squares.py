@@ -81,7 +81,7 @@ def read_features(table: Table) -> Array:
     names = FEATURES if any(name in table for name in FEATURES[len(HE_FEATURES) :]) else HE_FEATURES
     features = np.full((len(table), len(FEATURES)), np.nan)
     for index, name in enumerate(names):
-        features[:, index] = table.numbers(name)
+        features[:, index] = table.numbers(name, percent=100)
         if (wrong := np.flatnonzero((features[:, index] < 0) | (features[:, index] > 2000))).size:
             raise table.error(int(wrong[0]), name, "is not a percentage. Measure the slide again.")
     return features

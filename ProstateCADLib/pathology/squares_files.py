@@ -1,5 +1,6 @@
 """Squares as a table, a description and a picture: the folder that `pathology features` writes."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,10 @@ def read_squares(folder: Path) -> Squares:
     table = read_table(folder / "squares.csv", ["column", "row", *HE_FEATURES])
     overview = open_unsized(folder / "overview.png")
     with reading_stored(folder / "squares.json", "features") as stored:
-        return squares_from(stored, table, on_white(overview.read((0, 0), 0, overview.size_px)))
+        squares = squares_from(stored, table, on_white(overview.read((0, 0), 0, overview.size_px)))
+        if len(table) != (expected := math.prod(grid_shape(squares.size_um)) - sum(squares.excluded.values())):
+            raise ValueError(f"it describes {expected} squares, and squares.csv has {len(table)}")
+        return squares
 
 
 def description_of(squares: Squares) -> dict[str, Any]:
@@ -60,6 +64,8 @@ def squares_from(description: Mapping[str, Any], table: Table, picture: Image.Im
         raise ValueError("a size is impossible")
     if ((places < 0) | (places >= grid_shape(size_um)[::-1]) | (places % 1 > 0)).any():
         raise ValueError("a square of its table lies outside the slide")
+    if len(np.unique(places, axis=0)) < len(places):
+        raise ValueError("its table has a square twice")
     to_ihc = None if description["to_ihc"] is None else np.array(description["to_ihc"], float).reshape(3, 3)
     if np.isnan(features := read_features(table)).any() and to_ihc is not None:
         raise ValueError("its table lacks the IHC features")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.records import reading_json
 
 FORMAT_VERSION = 1
 MAX_BYTES = 32 * 2**20
@@ -29,16 +30,10 @@ def write_stored(path: Path, content: dict[str, Any]) -> None:
 @contextmanager
 def reading_stored(path: Path, command: str) -> Iterator[dict[str, Any]]:
     """Yields the content. A fault that the block finds in it is told as one of the file."""
-    content = small_file(path)
-    try:
-        stored = json.loads(content)
-        if (version := stored.pop("format_version")) > FORMAT_VERSION:
-            raise InputError(f"It has format {version}. Update ProstateCAD to use it.")
-        yield stored
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise InputError(
-            f"{path} is damaged ({cause}). Write it again with `prostatecad pathology {command}`."
-        ) from error
+    advice = f"Write it again with `prostatecad pathology {command}`."
+    with reading_json(small_file(path), FORMAT_VERSION, str(path), advice) as stored:
+        del stored["format_version"]
+        try:
+            yield stored
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error

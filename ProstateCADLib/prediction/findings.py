@@ -45,3 +45,12 @@ class Lesion:
     """By `suggestion.suggest_category`. It is never a reader's category."""
     predicted_grade: str | None = None
     """"none", "low" or "high", from a detector that grades."""
+
+    @property
+    def is_possible(self) -> bool:
+        """For one that was read from a file."""
+        sizes = [self.diameter_mm, self.volume_ml, self.short_diameter_mm, self.length_mm, self.capsule_contact_mm]
+        places = self.centre_lps_mm + (self.box.centre_lps_mm + sum(self.box.axes_lps, ()) if self.box else ())
+        amounts = [*sizes, self.adc_mean, *map(abs, places), *(self.box.size_mm if self.box else ())]
+        is_scored = 0 <= self.score <= 1 and self.suggested_pirads in (None, 1, 2, 3, 4, 5)
+        return is_scored and all(0 <= amount < 1e6 for amount in amounts if amount is not None)

@@ -1,9 +1,10 @@
 """Do the aligned diffusion images cover the gland, and look like what their roles say?"""
 
 import numpy as np
+from scipy import ndimage
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.grids import Array, to_array
+from ProstateCADLib.grids import Array, bounding_box, in_lps_order, to_array
 from ProstateCADLib.prediction.inputs import AlignedImages
 from ProstateCADLib.study.roles import by_option
 
@@ -13,6 +14,10 @@ LEAST_ADC_SPREAD = 100
 """Between the quartiles. A flatter gland has no contrast to judge by."""
 POSSIBLE_T2W_CORRELATION, USUAL_T2W_CORRELATION = -0.15, 0.12
 POSSIBLE_HIGH_B_CORRELATION = 0.45
+USUAL_SIDE_AGREEMENT = 0.25
+"""Real studies give 0.36 to 0.89, and with their diffusion mirrored 0.20 or less."""
+LEAST_SIDE_DIFFERENCE = 50
+"""The standard deviation of the ADC less its mirror image. Under it, the two sides cannot be told apart."""
 
 
 def check_diffusion(images: AlignedImages) -> tuple[str, ...]:
@@ -36,11 +41,35 @@ def check_diffusion(images: AlignedImages) -> tuple[str, ...]:
         raise InputError(f"{unusual}. Check that the series is an ADC map and has kept its scaling, or give another.")
     t2w, high_b = (to_array(image)[gland][known] for image in (images.t2w, images.high_b))
     warnings = _check_contrast(t2w, adc[known], high_b)
+    if not warnings and (agreement := side_agreement(images)) < USUAL_SIDE_AGREEMENT:
+        warnings.append(
+            f"Where the gland's two sides differ, the ADC map and the T2W disagree (r = {agreement:.2f}). Check that "
+            "the diffusion images are neither mirrored nor shifted; if they are, lesions are misplaced."
+        )
     if known.mean() < USUAL_DIFFUSION_SHARE:
         warnings.append(f"{lacking}, where a lesion would be missed.")
     if not USUAL_ADC[0] <= median <= USUAL_ADC[1]:
         warnings.append(f"{unusual}. Scores may be unreliable.")
     return tuple(warnings)
+
+
+def side_agreement(images: AlignedImages) -> float:
+    """The correlation of what differs between left and right on the T2W and on the ADC; 1 if nothing does.
+
+    A gland is so nearly symmetric that the images themselves still correlate when one is mirrored.
+    """
+    box = bounding_box(to_array(images.zones))[::-1]
+    zones, t2w, adc = (in_lps_order(image[box]) for image in (images.zones, images.t2w, images.adc))
+    gland, values = to_array(zones) > 0, to_array(adc)
+    z, y, x = np.nonzero(gland & (values > 0))
+    across = np.rint(2 * np.nonzero(gland)[2].mean() - x).astype(int)
+    twin = z, y, across.clip(0, gland.shape[2] - 1)
+    paired = (across == twin[2]) & gland[twin] & (values[twin] > 0)
+    smooth = ndimage.gaussian_filter(to_array(t2w).astype(np.float32), (0, *1 / np.array(t2w.GetSpacing()[1::-1])))
+    on_t2w, on_adc = ((voxels[z, y, x] - voxels[twin])[paired] for voxels in (smooth, values))
+    if not (paired.any() and on_t2w.any() and on_adc.std() >= LEAST_SIDE_DIFFERENCE):
+        return 1.0
+    return float(np.corrcoef(on_t2w, on_adc)[0, 1])
 
 
 def _check_contrast(t2w: Array, adc: Array, high_b: Array) -> list[str]:

@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.records import checked
 from ProstateCADLib.review.images import Images
 from ProstateCADLib.review.model import Finding, Review
 from ProstateCADLib.review.outline import Outline
-from ProstateCADLib.review.records import checked
 from ProstateCADLib.review.sector_diagram import SECTORS
 
 Record = TypeVar("Record")

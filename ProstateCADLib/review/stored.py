@@ -1,11 +1,15 @@
 """review.json: a Review as one file, outlines included."""
 
 import math
+from collections.abc import Iterable
 from pathlib import Path
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.review.model import Review
-from ProstateCADLib.review.records import read_record, record_from_json, record_to_json, write_record
+from ProstateCADLib.records import read_record, record_from_json, record_to_json, write_record
+from ProstateCADLib.review.model import Finding, Mark, PriorLesion, Review
+from ProstateCADLib.review.outline import Grid, Outline
+from ProstateCADLib.study import series
+from ProstateCADLib.study.limits import MAX_VOLUME_VOXELS
 
 FORMAT_VERSION = 1
 FILE_NAME = "review.json"
@@ -28,11 +32,23 @@ def write_review(review: Review, path: Path | str, *, overwrite: bool = False) -
 
 
 def sound(review: Review, name: str) -> Review:
-    """Refuse outlines that do not fit the grid, and lesions that share a number."""
-    outlines = [finding.outline for finding in review.findings]
-    outlines += [finding.original.outline for finding in review.findings if finding.original]
-    outlines += [lesion.outline for lesion in review.prior.lesions] if review.prior else []
-    voxels, numbers = math.prod(review.grid.size), [finding.number for finding in review.findings]
+    """Refuse outlines and measurements that cannot be, and lesions that share a number."""
+    originals = [finding.original for finding in review.findings if finding.original]
+    marks: list[Finding | Mark | PriorLesion] = [*review.findings, *originals]
+    marks += review.prior.lesions if review.prior else ()
+    check_outlines([mark.outline for mark in marks], review.grid, name)
+    if not all(mark.lesion.is_possible for mark in marks):
+        raise InputError(f"{name} is damaged: a lesion's measurements are not possible. Restore a copy.")
+    numbers = [finding.number for finding in review.findings]
+    if len(set(numbers)) < len(numbers) or not all(0 < number < 256 for number in numbers):
+        raise InputError(f"{name} is damaged: its lesions are not numbered apart, from 1 to 255. Restore a copy.")
+    return review
+
+
+def check_outlines(outlines: Iterable[Outline], grid: Grid, name: str) -> None:
+    voxels, place = math.prod(grid.size), series.Grid(grid.size, grid.spacing_mm, grid.origin_lps_mm, grid.direction)
+    if not (place.is_possible and place.has_right_angles and voxels <= MAX_VOLUME_VOXELS):
+        raise InputError(f"{name} is damaged: its image's size or position is not possible. Restore a copy.")
     for starts, lengths in ((outline.starts, outline.lengths) for outline in outlines):
         fits = len(starts) == len(lengths) > 0 and all(
             0 <= start < start + length <= end
@@ -40,6 +56,3 @@ def sound(review: Review, name: str) -> Review:
         )
         if not fits:
             raise InputError(f"{name} is damaged: an outline does not fit its image. Restore a copy.")
-    if len(set(numbers)) < len(numbers) or not all(0 < number < 256 for number in numbers):
-        raise InputError(f"{name} is damaged: its lesions are not numbered apart, from 1 to 255. Restore a copy.")
-    return review

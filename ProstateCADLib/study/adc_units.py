@@ -9,6 +9,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, to_array
+from ProstateCADLib.study.adc_placement import is_misplaced
 from ProstateCADLib.study.evidence import fitting_pair, paired_values, reference_adc
 from ProstateCADLib.study.roles import by_option
 
@@ -61,7 +62,13 @@ def scale_adc(adc: sitk.Image, dwi: Mapping[float, sitk.Image], name: str) -> Sc
     image = image_like((voxels * np.float64(factor)).astype(np.float32), adc)
     is_doubtful = factor in _RARE_UNITS or not _is_plausible(median * factor, bright * factor)
     can_fit = len(dwi) > 1 and np.ptp(fitting_pair(dwi)) >= 300
-    stated, fitted = _medians(image, reference_adc(dwi)) if can_fit else (0, 0)
+    fit = reference_adc(dwi) if can_fit else None
+    if fit is not None and is_misplaced(image, fit):
+        warning = (
+            f"{name} is shifted or mirrored against the diffusion images, so the ADC was fitted from them instead."
+        )
+        return ScaledAdc(None, units[factor], (warning,))
+    stated, fitted = (0, 0) if fit is None else _medians(image, fit)
 
     if fitted and not _agree(stated, fitted):
         finding = f"{name} has implausible values: {stated:.0f} where the diffusion images give {fitted:.0f}"

@@ -83,7 +83,7 @@ def read_cohort(path: Path | str) -> list[Case]:
     """The cases in order of name. Where there is a table of cases, it must list every study and no other."""
     path = Path(path)
     if not path.is_dir():
-        raise InputError(f"{path} is not a folder. Give a folder that holds one folder for each study.")
+        raise InputError(f"{path} is not a folder. Give a folder that holds one folder or zip for each study.")
     entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith((".", "__MACOSX")))
     zips = {entry.stem: entry for entry in entries if entry.suffix.lower() == ".zip" and entry.is_file()}
     # A zip beside a folder of its name has been unpacked.

@@ -1,6 +1,7 @@
 """The files of a study, whether they lie in folders or in zips."""
 
 import io
+import lzma
 import os
 import shutil
 import tempfile
@@ -16,7 +17,7 @@ from typing import IO
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.study.limits import MAX_FILE_BYTES, MAX_FILES, MAX_UNPACKED_BYTES, check_limit
 
-READ_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError)
+READ_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _MAX_ZIP_DEPTH = 2
 
 
@@ -128,7 +129,7 @@ def _unpacked(file: StudyFile, archives: ExitStack, prefix: str, depth: int = 0)
         raise InputError(f"{file.name} lies more than {_MAX_ZIP_DEPTH} zips deep. Unpack the outer zip first.")
     try:
         archive = archives.enter_context(zipfile.ZipFile(file.path or io.BytesIO(file.read())))
-    except (*READ_ERRORS, ValueError) as error:
+    except READ_ERRORS as error:
         raise damaged(file.name, "it is not a whole zip") from error
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     check_limit(file.name, len(entries), MAX_FILES, "files")

@@ -115,8 +115,8 @@ def _best_exam(exams: list[list[Series]]) -> tuple[list[Series], list[str]]:
     if len(fullest) > 1 and fullest[-2][0].exam_time in ("", exam[0].exam_time):
         examples = [next((one for one in exam if one.kind is Kind.T2W), exam[0]).key for exam in fullest[:4]]
         raise InputError(
-            f"The files hold {len(fullest)} studies, and no date tells which is the latest. Put each in a folder "
-            f"of its own, or choose one by its series {by_option(*(f't2w {key}' for key in examples))}."
+            f"The files hold {len(fullest)} studies, and no date tells which is the latest. Analyse them as a batch, "
+            f"each in its own folder, or choose one by its series {by_option(*(f't2w {key}' for key in examples))}."
         )
     rivals = [other for other in exams if other[0].is_dicom == exam[0].is_dicom and _completeness(other)[2]]
     if len(rivals) == 1 or not exam[0].is_dicom:

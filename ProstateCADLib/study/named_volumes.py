@@ -14,7 +14,7 @@ import numpy as np
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
 from ProstateCADLib.study import words
-from ProstateCADLib.study.files import StudyFile, damaged
+from ProstateCADLib.study.files import StudyFile, damaged, printable
 from ProstateCADLib.study.header_values import clock_s, field_strength_t
 from ProstateCADLib.study.kinds import classify
 from ProstateCADLib.study.limits import MAX_FRAMES, check_limit
@@ -102,7 +102,7 @@ def _with_headers(series: Series, file: StudyFile, stem: str) -> Series:
     number = _number(sidecar.get("SeriesNumber"))
     return replace(
         series,
-        description=f"{sidecar.get('SeriesDescription', '')} {series.description}".strip(),
+        description=printable(f"{sidecar.get('SeriesDescription', '')} {series.description}").strip(),
         number=None if number is None else int(number),
         grid=header.grid,
         protocol=protocol,
@@ -117,9 +117,9 @@ def _with_headers(series: Series, file: StudyFile, stem: str) -> Series:
 
 
 def _orientation_notes(file: StudyFile, header: VolumeHeader) -> tuple[str, ...]:
-    if header.metadata.get("qform_code") == header.metadata.get("sform_code") == "0":
+    if "orientation" in header.unstated:
         return (f"{file.name} does not state its orientation, so left and right may be exchanged.",)
-    return ()
+    return tuple(f"{file.name} does not state its {what}, so lesions may be misplaced." for what in header.unstated)
 
 
 def _one_volume(voxels: Callable[[], Array], index: int) -> Array:
@@ -228,5 +228,5 @@ def _numbers(text: str) -> list[float]:
 def _number(value: Any) -> float | None:
     try:
         return float(value) if math.isfinite(float(value)) else None
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return None

@@ -12,6 +12,7 @@ import SimpleITK as sitk
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import image_like, to_array
 from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.study.adc_placement import offset_warnings
 from ProstateCADLib.study.adc_units import scale_adc
 from ProstateCADLib.study.choose_quantitative import phase_times_s
 from ProstateCADLib.study.inventory import open_inventory
@@ -144,6 +145,9 @@ def assemble_study(study: Study) -> Study:
             choices["adc"] = replace(choice, reason=f"{choice.reason}; stored in {adc.stored_unit}")
         unit = study.adc_stored_unit or adc.stored_unit
         cleaned = replace(cleaned, adc=adc.image, adc_stored_unit=unit, choices=choices)
+        weighted = next(iter(cleaned.dwi.values()), cleaned.hbv)
+        if len(cleaned.dwi) < 2 and weighted is not None:
+            warnings += offset_warnings(study.adc, weighted, name("adc"))
         warnings += adc.warnings if study.adc_stored_unit is None else ()
     return replace(cleaned, warnings=tuple(dict.fromkeys(warnings)))
 

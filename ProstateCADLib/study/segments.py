@@ -49,6 +49,8 @@ def _read_label_volume(file: StudyFile) -> Segmentation:
 
 
 def _whole_numbers(voxels: Array, name: str) -> Array:
+    if voxels.dtype.kind == "f":
+        voxels = np.where(np.isnan(voxels), 0, voxels)  # some programs mark the background so
     rounded = np.rint(voxels) if voxels.dtype.kind == "f" else voxels
     is_whole = rounded is voxels or np.abs(rounded - voxels).max() < 0.01
     if not (is_whole and rounded.min() >= 0 and rounded.max() < 2**32):

@@ -46,6 +46,19 @@ class Grid:
         return self.size[0] * self.size[1] * self.size[2]
 
     @property
+    def is_possible(self) -> bool:
+        """Whether it has voxels, of a tenth of a micrometre to a metre, within 100 m of the scanner."""
+        has_voxels = min(self.size) > 0 and all(1e-4 <= step <= 1e3 for step in self.spacing)
+        return has_voxels and all(abs(place) <= 1e5 for place in self.origin)
+
+    @property
+    def has_right_angles(self) -> bool:
+        if len(self.direction) != 9 or not all(abs(cosine) < 1.1 for cosine in self.direction):
+            return False
+        axes = np.reshape(self.direction, (3, 3))
+        return bool(np.allclose(axes.T @ axes, np.eye(3), atol=0.02))
+
+    @property
     def slice_axis(self) -> int:
         """The axis of the widest spacing, whichever way the voxels are stored; the last one if they are cubes."""
         return 2 if self.is_isotropic else int(np.argmax(self.spacing))

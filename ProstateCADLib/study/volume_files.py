@@ -16,6 +16,7 @@ from ProstateCADLib.grids import Array, to_array
 from ProstateCADLib.study.files import READ_ERRORS, StudyFile, damaged, plain_file, printable
 from ProstateCADLib.study.limits import MAX_FILE_BYTES, MAX_STUDY_VOXELS, MAX_VOLUME_VOXELS, check_limit
 from ProstateCADLib.study.series import Grid
+from ProstateCADLib.study.volume_headers import check_metaimage, check_nifti, check_nrrd, nifti_byte_order
 
 _READERS = {
     ".nii": "NiftiImageIO",
@@ -26,7 +27,9 @@ _READERS = {
     ".mhd": "MetaImageIO",
 }
 _CHUNK_BYTES = 2**20
-_METAIMAGE_LINE = re.compile(rb"[^=\0]{1,200}=[^\0]*")
+_NIFTI_START_BYTES = 352
+_NIFTI_FLOATS = {"16": "f4", "64": "f8"}
+"""By the header's datatype."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class VolumeHeader:
     grid: Grid
     volume_count: int
     metadata: Mapping[str, str]
+    unstated: tuple[str, ...]
+    """Those of orientation, position and voxel size for which ITK's defaults stand in."""
 
 
 def volume_suffix(name: str) -> str:
@@ -51,6 +56,7 @@ def read_image(path: str | Path) -> sitk.Image:
 
 
 def read_volume_header(file: StudyFile) -> VolumeHeader:
+    unstated = _check_header(file)
     with file.on_disk() as path:
         reader = _reader(file, path)
     size, dimension = reader.GetSize(), reader.GetDimension()
@@ -58,12 +64,12 @@ def read_volume_header(file: StudyFile) -> VolumeHeader:
         raise InputError(f"{file.name} is a 2D image. Give a 3D volume.")
     direction = np.reshape(reader.GetDirection(), (dimension, dimension))[:3, :3]
     grid = Grid(size[:3], reader.GetSpacing()[:3], reader.GetOrigin()[:3], tuple(direction.ravel().tolist()))
-    if not (np.isfinite(grid.origin + grid.spacing).all() and min(grid.spacing) > 0):
-        raise damaged(file.name, "its voxel size or position is not a number")
-    if not np.allclose(direction.T @ direction, np.eye(3), atol=0.02):
+    if not (grid.is_possible and min(size) > 0):
+        raise damaged(file.name, "its voxel size or position is not possible")
+    if not grid.has_right_angles:
         raise InputError(f"{file.name} has axes that are not at right angles. Resample it on to a regular grid.")
     metadata = {key: printable(reader.GetMetaData(key)) for key in reader.GetMetaDataKeys() if key.isascii()}
-    return VolumeHeader(grid, math.prod(size[3:]) * reader.GetNumberOfComponents(), metadata)
+    return VolumeHeader(grid, math.prod(size[3:]) * reader.GetNumberOfComponents(), metadata, tuple(unstated))
 
 
 def read_voxels(file: StudyFile, header: VolumeHeader) -> Array:
@@ -72,9 +78,8 @@ def read_voxels(file: StudyFile, header: VolumeHeader) -> Array:
     check_limit(file.name, header.grid.voxel_count * header.volume_count, MAX_STUDY_VOXELS, "voxels")
     with file.on_disk() as path:
         reader = _reader(file, path)
-        if reader.GetImageIO() == "NiftiImageIO":
-            _check_whole_nifti(file, header)
-        elif reader.GetImageIO() == "MetaImageIO":
+        gaps = _nifti_gaps(file, header) if reader.GetImageIO() == "NiftiImageIO" else np.zeros(0, int)
+        if reader.GetImageIO() == "MetaImageIO":
             _check_whole_metaimage(file)
         try:
             image = reader.Execute()
@@ -85,17 +90,14 @@ def read_voxels(file: StudyFile, header: VolumeHeader) -> Array:
         raise InputError(f"{file.name} holds complex numbers. Give the magnitude image.")
     if image.GetNumberOfComponentsPerPixel() > 1:
         voxels = np.moveaxis(voxels, -1, 0)
+    if gaps.size:
+        voxels.flat[gaps] = np.nan
     return voxels.reshape(header.volume_count, *header.grid.size[::-1])
 
 
 def _reader(file: StudyFile, path: Path) -> sitk.ImageFileReader:
-    if not (suffix := volume_suffix(file.name)):
-        raise InputError(f"{file.name} is not a volume file. Give one of these: {', '.join(_READERS)}.")
-    check_limit(file.name, file.size, MAX_FILE_BYTES, "bytes")
-    if _READERS[suffix] == "MetaImageIO":
-        _check_metaimage_header(file)
     reader = sitk.ImageFileReader()
-    reader.SetImageIO(_READERS[suffix])
+    reader.SetImageIO(_READERS[volume_suffix(file.name)])
     reader.SetFileName(str(path))
     try:
         reader.ReadImageInformation()
@@ -108,30 +110,40 @@ def _reader(file: StudyFile, path: Path) -> sitk.ImageFileReader:
     return reader
 
 
-def _check_whole_nifti(file: StudyFile, header: VolumeHeader) -> None:
-    """ITK fills what is missing from a NIfTI file with zeros, and checks no checksum."""
-    voxel_bytes = header.grid.voxel_count * header.volume_count * int(header.metadata["bitpix"]) // 8
-    needed, present = int(float(header.metadata["vox_offset"])) + voxel_bytes, file.size
-    if file.read(2) == b"\x1f\x8b":
-        present = 0
-        try:
-            with file.open() as packed, gzip.open(packed) as stream:
-                while present <= needed + _CHUNK_BYTES and (chunk := stream.read(_CHUNK_BYTES)):
-                    present += len(chunk)
-        except READ_ERRORS as error:
-            raise damaged(file.name, "its compressed data is broken") from error
-    if present < needed:
-        raise damaged(file.name, f"it has {present:,} of {needed:,} bytes")
+def _check_header(file: StudyFile) -> list[str]:
+    if not (suffix := volume_suffix(file.name)):
+        raise InputError(f"{file.name} is not a volume file. Give one of these: {', '.join(_READERS)}.")
+    check_limit(file.name, file.size, MAX_FILE_BYTES, "bytes")
+    if _READERS[suffix] == "NiftiImageIO":
+        return check_nifti(file, bytes(_unpacked_nifti(file, _NIFTI_START_BYTES, _NIFTI_START_BYTES)))
+    return check_nrrd(file) if _READERS[suffix] == "NrrdImageIO" else check_metaimage(file)
 
 
-def _check_metaimage_header(file: StudyFile) -> None:
-    """ITK's parser can crash the process on a garbled header."""
-    text, found, _ = file.read(_CHUNK_BYTES).partition(b"ElementDataFile")
-    dimensions = re.search(rb"^\s*NDims\s*=\s*[2-5]\s*$", text, re.MULTILINE)
-    if not (
-        found and dimensions and all(_METAIMAGE_LINE.fullmatch(line) for line in text.splitlines() if line.strip())
-    ):
-        raise damaged(file.name, "its header cannot be read")
+def _unpacked_nifti(file: StudyFile, least_bytes: int, step_bytes: int = _CHUNK_BYTES) -> bytearray:
+    content, is_packed = bytearray(), file.read(2) == b"\x1f\x8b"
+    try:
+        with file.open() as stored, gzip.open(stored) if is_packed else stored as stream:
+            while len(content) < least_bytes and (chunk := stream.read(step_bytes)):
+                content += chunk
+    except READ_ERRORS as error:
+        raise damaged(file.name, "its compressed data is broken") from error
+    return content
+
+
+def _nifti_gaps(file: StudyFile, header: VolumeHeader) -> Array:
+    """The places of the voxels that are not numbers.
+
+    ITK reads those as zero. It also fills what is missing from the file with zeros, and checks no checksum.
+    """
+    count, start = header.grid.voxel_count * header.volume_count, int(float(header.metadata["vox_offset"]))
+    needed = start + count * int(header.metadata["bitpix"]) // 8
+    content = _unpacked_nifti(file, needed + _CHUNK_BYTES)
+    if len(content) < needed:
+        raise damaged(file.name, f"it has {len(content):,} of {needed:,} bytes")
+    if not (kind := _NIFTI_FLOATS.get(header.metadata["datatype"])):
+        return np.zeros(0, int)
+    stored = np.frombuffer(content, nifti_byte_order(bytes(content[:4])) + kind, count, start)
+    return np.flatnonzero(~np.isfinite(stored))
 
 
 def _check_whole_metaimage(file: StudyFile) -> None:

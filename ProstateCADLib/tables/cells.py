@@ -37,6 +37,10 @@ def parse_number(cell: str) -> float | None:
     return None
 
 
+def without_percent(cell: str) -> str:
+    return cell.removesuffix("%").rstrip()
+
+
 def decimal_marks(cells: Iterable[str]) -> set[str]:
     """The marks that these cells use in numbers that can be read only one way."""
     plain = (cell for cell in cells if _NUMBER.fullmatch(cell) and not is_ambiguous(cell))

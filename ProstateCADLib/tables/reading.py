@@ -133,8 +133,6 @@ def _best_sheet(path: Path, required: Sequence[str], aliases: Aliases) -> Rows:
 
 
 def _read_sheets(path: Path) -> dict[str, Rows]:
-    from xml.etree.ElementTree import ParseError
-
     import openpyxl
 
     try:
@@ -147,7 +145,9 @@ def _read_sheets(path: Path) -> dict[str, Rows]:
                     sheet.reset_dimensions()  # some programs store a wrong size
                     sheets[sheet.title] = _filled_rows(path, (map(_cell_text, row) for row in sheet.values))
             return sheets
-    except (zipfile.BadZipFile, KeyError, ValueError, ParseError) as error:
+    except (InputError, MemoryError, PermissionError):
+        raise
+    except Exception as error:  # openpyxl raises whatever the damage happens to cause
         raise InputError(f"{path} is not a readable Excel workbook. Save it again as .xlsx or CSV.") from error
 
 

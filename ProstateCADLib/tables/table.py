@@ -65,27 +65,35 @@ class Table:
             raise self.error(column.index(""), name, "is empty. Fill it in, or remove the row.")
         return column
 
-    def numbers(self, name: str) -> list[float]:
+    def numbers(self, name: str, *, percent: float | None = None) -> list[float]:
         """A column of finite numbers, none missing."""
-        values = self.optional_numbers(name)
+        values = self.optional_numbers(name, percent=percent)
         if None in values:
             raise self.error(values.index(None), name, "has no value. Fill it in, or remove the row.")
         return [value for value in values if value is not None]
 
-    def optional_numbers(self, name: str) -> list[float | None]:
-        """A column of finite numbers, with None for an empty cell, NA and the like."""
+    def optional_numbers(self, name: str, *, percent: float | None = None) -> list[float | None]:
+        """A column of finite numbers, with None for an empty cell, NA and the like.
+
+        Where the column may hold percentages, `percent` is what 100% counts as.
+        """
         column = self.text(name, allow_missing=True)
-        marks = cells.decimal_marks(set(column))
+        bare = {cell: cells.without_percent(cell) if percent else cell for cell in column}
+        marks, has_percent = cells.decimal_marks(bare.values()), any(cell != text for cell, text in bare.items())
         values: dict[str, float | None] = {}
         for index, cell in enumerate(column):
             if cell not in values:
-                values[cell] = None if cells.is_missing(cell) else self._number(cell, marks, index, name)
+                values[cell] = value = None if cells.is_missing(cell) else self._number(bare[cell], marks, index, name)
+                if value and percent and has_percent and percent != 100:
+                    if cell == bare[cell]:
+                        raise self.error(index, name, "has no % sign, while others have. Write them all alike.")
+                    values[cell] = value * percent / 100
         return [values[cell] for cell in column]
 
     def is_numeric(self, name: str) -> bool:
         """Whether a column is meant as numbers: most of its filled cells are. A slip among them is then reported."""
         filled = [cell for cell in self.text(name, allow_missing=True) if not cells.is_missing(cell)]
-        return 2 * sum(cells.parse_number(cell) is not None for cell in filled) > len(filled)
+        return 2 * sum(cells.parse_number(cells.without_percent(cell)) is not None for cell in filled) > len(filled)
 
     def flags(self, name: str, positive: str | None = None) -> list[bool]:
         """A column of 1 and 0, yes and no, malignant and benign or the like; or which cells equal `positive`."""

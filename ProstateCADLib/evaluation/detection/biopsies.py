@@ -148,7 +148,7 @@ def _scores_at(
 
 def _read_marks(path: Path) -> dict[tuple[str, str], float]:
     table = read_table(path, ["case", "sector", "rating"], aliases=ALIASES)
-    scores = [score or 0.0 for score in table.optional_numbers("rating")]
+    scores = [score or 0.0 for score in table.optional_numbers("rating", percent=1)]
     if min(scores) < 0:
         raise table.error(scores.index(min(scores)), "rating", "is negative. Give scores from 0 up.")
     rows = sorted(zip(scores, table.text("case"), table.text("sector", allow_missing=True), strict=True))

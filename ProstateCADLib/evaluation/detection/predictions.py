@@ -42,7 +42,7 @@ def find_prediction(file: Path) -> Prediction:
             (str(one["sector"]), float(one["score"])) for one in stored.get("lesions", ()) if "sector" in one
         )
         case_score = float(stored["case_score"])
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"{result} is not a whole result ({error!r}). Analyse the study again.") from error
     if not np.isfinite(case_score):
         raise InputError(f"{result} has no case score. Analyse the study again.")

@@ -45,7 +45,7 @@ def read_truth_table(table: Table, case: Array, *, is_marks: bool) -> TruthTable
     names, zones = _site_names(table, column), _zones(table)
     graded = "truth" in table or "grade" in table
     positive = significance(table) if graded else [bool(name) for name in names]
-    weights = table.optional_numbers("weight") if "weight" in table else [None] * len(table)
+    weights = table.optional_numbers("weight", percent=1) if "weight" in table else [None] * len(table)
     sites: dict[tuple[int, str], Site] = {}
     for row, (name, weight) in enumerate(zip(names, weights, strict=True)):
         if weight is not None and weight < 0:
@@ -69,7 +69,7 @@ def place_marks(
     column = truth.column if truth.column in table else "sector"
     if column != truth.column:
         raise InputError(f"{table.path} has no column '{truth.column}', by which the truth names its lesions. Add it.")
-    ratings = np.array(table.optional_numbers("rating"), float)
+    ratings = np.array(table.optional_numbers("rating", percent=1), float)
     names, zones = _site_names(table, column), _zones(table)
     sectors = _site_names(table, "sector") if "sector" in table else [""] * len(table)
     for row, on_lesion in enumerate(_mark_types(table)):

@@ -119,7 +119,7 @@ def _case_ratings(table: Table, index: Index, shape: tuple[int, int, int]) -> Ar
         problem = "is rated twice by one reader in one modality. Remove a row, or add a 'modality' or 'lesion' column."
         raise table.error(int(repeats[0]), "case", problem)
     rating = np.full(shape, UNMARKED)
-    rating[index] = table.numbers("rating")
+    rating[index] = table.numbers("rating", percent=1)
     return rating
 
 

@@ -1,7 +1,7 @@
 """The training table: sample squares, each graded with its percentage of malignant epithelium."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,7 @@ def read_graded(paths: Sequence[Path], rows: Sequence[Mapping[str, Any]] = ()) -
     if not graded:
         raise InputError(f"No square is graded. Fill in the column {GRADE} of the training tables.")
     _refuse_repeats(graded)
-    percent = [np.array(table.numbers(GRADE)) for table in graded]
+    percent = [np.array(table.numbers(GRADE, percent=100)) for table in graded]
     cancer = [_is_cancer(table, values) for table, values in zip(graded, percent, strict=True)]
     pixels = [size for table in graded if "pixel_um" in table for size in table.optional_numbers("pixel_um") if size]
     ungraded = sum(map(len, tables)) - sum(map(len, graded))
@@ -113,8 +113,7 @@ def _graded_rows(table: Table) -> Table:
         (one or 0) > FORMAT_VERSION for one in table.optional_numbers("format_version")
     ):
         raise InputError(f"{table.path} is of a later format. Update ProstateCAD to use it.")
-    table = replace(table, rows=tuple(tuple(cell.removesuffix("%").rstrip() for cell in row) for row in table.rows))
-    values = table.optional_numbers(GRADE)
+    values = table.optional_numbers(GRADE, percent=100)
     for row, value in enumerate(values):
         if value is not None and not 0 <= value <= 100:
             raise table.error(row, GRADE, "is not a percentage. Write a number from 0 to 100.")

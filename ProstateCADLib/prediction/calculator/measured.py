@@ -53,7 +53,7 @@ def _read_result(path: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         ]
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Give the output of `prostatecad analyze`.") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a whole result. Give the output of `prostatecad analyze`.") from error
 
 

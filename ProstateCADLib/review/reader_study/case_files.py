@@ -8,10 +8,11 @@ import SimpleITK as sitk
 from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.prediction.findings import Lesion
+from ProstateCADLib.records import read_record, write_record
 from ProstateCADLib.review.images import FILE_STEMS, Images, write_bare
 from ProstateCADLib.review.reader_study.folder import FORMAT_VERSION, ShownCase
-from ProstateCADLib.review.records import read_record, write_record
 from ProstateCADLib.segmentation.measurements import GlandMeasurements
+from ProstateCADLib.study.volume_files import read_image
 
 _MAPS = ("zones", "probability", "lesion_labels")
 
@@ -47,6 +48,8 @@ def read_images(study: Path, code: str) -> Images:
 def read_analysis(study: Path, case: ShownCase, images: Images) -> Analysis:
     folder, psa = study / "model" / case.code, case.psa_ng_ml
     output = read_record(ModelOutput, folder / "output.json", FORMAT_VERSION)
+    if not (output.gland.gland_volume_ml > 0 and all(lesion.is_possible for lesion in output.lesions)):
+        raise InputError(f"{folder / 'output.json'} is damaged. Ask the study's coordinator to restore it.")
     summary = Summary(
         **vars(output),
         psa_ng_ml=psa,
@@ -64,7 +67,6 @@ def read_analysis(study: Path, case: ShownCase, images: Images) -> Analysis:
 
 def _image(path: Path) -> sitk.Image:
     try:
-        image: sitk.Image = sitk.ReadImage(path)
-    except RuntimeError as error:
+        return read_image(path)
+    except InputError as error:
         raise InputError(f"{path} is missing or damaged. Ask the study's coordinator to restore it.") from error
-    return image

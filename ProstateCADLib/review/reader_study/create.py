@@ -17,12 +17,13 @@ from ProstateCADLib.grids import to_array
 from ProstateCADLib.outputs import check_free, new_file, new_folder
 from ProstateCADLib.prediction.training.labels import UNSURE, lesion_grades
 from ProstateCADLib.progress import Progress, portion, silent
+from ProstateCADLib.records import write_record
 from ProstateCADLib.review.images import Images
 from ProstateCADLib.review.outline import Grid, Outline
 from ProstateCADLib.review.reader_study import folder as files
 from ProstateCADLib.review.reader_study.case_files import write_case
 from ProstateCADLib.review.reader_study.design import Plan, sittings
-from ProstateCADLib.review.records import write_record
+from ProstateCADLib.review.reader_study.other_series import CaseSeries
 from ProstateCADLib.study.cohort import Case
 
 OLDEST_SHOWN_YEARS = 90
@@ -64,6 +65,7 @@ def create_study(
                 failures.append(f"Case {case.name}: {error}")
             else:
                 write_case(analysis, draft, code, with_model=plan.modes != ("unassisted",))
+                keyed[-1] = replace(keyed[-1], warnings=keyed[-1].warnings + CaseSeries(draft, code).write(case))
         if failures:
             raise InputError("\n".join(["Correct these cases, or mark them `disputed` in cases.csv.", *failures]))
         sessions = sittings(plan, list(by_code), [case.positive for case in keyed], plan.seed)

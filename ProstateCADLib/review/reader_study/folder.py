@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.records import read_record
 from ProstateCADLib.review.model import Review
 from ProstateCADLib.review.outline import Grid, Outline
-from ProstateCADLib.review.reader_study.design import Plan, Sitting
-from ProstateCADLib.review.records import read_record
-from ProstateCADLib.review.stored import sound
+from ProstateCADLib.review.reader_study.design import LONGEST_WASHOUT_DAYS, Plan, Sitting
+from ProstateCADLib.review.stored import check_outlines, sound
 
 FORMAT_VERSION = 1
 CARD_NAME = "study.json"
@@ -86,6 +86,8 @@ class StudyFolder:
         listed = {code for schedule in card.schedules for session in schedule.sessions for code in session.cases}
         if not listed <= {case.code for case in card.cases if re.fullmatch("[0-9a-f]+", case.code)}:
             raise InputError(f"{path / CARD_NAME} is damaged: it lists cases that it does not have. Restore a copy.")
+        if not (card.schedules and 0 <= card.washout_days <= LONGEST_WASHOUT_DAYS):
+            raise InputError(f"{path / CARD_NAME} is damaged: it lacks its readers or its washout. Restore a copy.")
         return cls(path.resolve(), card)
 
     @property
@@ -130,4 +132,10 @@ def read_key(study: StudyFolder, path: Path | str | None = None) -> Key:
     key = read_record(Key, path, FORMAT_VERSION)
     if key.identifier != study.card.identifier:
         raise InputError(f"{path} is the key of another study. Name the key that was made with {study.path}.")
+    modes = {session.mode for schedule in study.card.schedules for session in schedule.sessions}
+    codes, shown = (sorted(case.code for case in cases) for cases in (key.cases, study.card.cases))
+    if codes != shown or modes != set(key.plan.modes) or [one.name for one in key.plan.readers] != study.readers:
+        raise InputError(f"{path} and {CARD_NAME} differ in their cases, modes or readers. Restore the damaged one.")
+    for case in key.cases:
+        check_outlines([lesion.outline for lesion in case.lesions], case.grid, str(path))
     return key

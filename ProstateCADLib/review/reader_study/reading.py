@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.records import write_record
 from ProstateCADLib.review import edits
 from ProstateCADLib.review.model import Review
 from ProstateCADLib.review.reader_study import worklist
 from ProstateCADLib.review.reader_study.case_files import read_analysis, read_images
 from ProstateCADLib.review.reader_study.folder import FORMAT_VERSION, Read, StudyFolder
-from ProstateCADLib.review.records import write_record
 from ProstateCADLib.review.shapes import affinity
 from ProstateCADLib.review.start import blank_review, model_marks, start_review, take_up
 

@@ -1,10 +1,10 @@
 """batch.json: what a case's results were made from, and which files they are."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ProstateCADLib import records
 from ProstateCADLib.digests import digest, file_digest, files_under
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.outputs import new_file
@@ -40,18 +40,16 @@ class Record:
 
     def save(self, folder: Path) -> None:
         with new_file(folder / FILE_NAME, overwrite=True) as draft:
-            draft.write_text(json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, indent=1) + "\n", "utf-8")
+            draft.write_text(records.record_to_json(self, FORMAT_VERSION), encoding="utf-8")
 
 
 def read_record(folder: Path) -> Record | None:
     """None for a folder that no batch wrote, or whose record is damaged."""
     try:
-        stored = json.loads((folder / FILE_NAME).read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{folder} was written by a later ProstateCAD. Update, or choose another output.")
-        stored["recipe"] = Recipe(**stored["recipe"])
-        return Record(**{entry.name: stored[entry.name] for entry in fields(Record)})
-    except (OSError, ValueError, KeyError, TypeError):
+        return records.read_record(Record, folder / FILE_NAME, FORMAT_VERSION)
+    except records.LaterFormat:
+        raise
+    except InputError:
         return None
 
 

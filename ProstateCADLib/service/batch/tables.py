@@ -9,6 +9,7 @@ from ProstateCADLib.export.result_json import summary_from_json
 from ProstateCADLib.service.batch.folder import LESIONS, SUMMARY, BatchFolder
 from ProstateCADLib.service.batch.record import read_record
 from ProstateCADLib.service.batch.task import Failure
+from ProstateCADLib.study.cohort import Case
 from ProstateCADLib.study.roles import BIPARAMETRIC
 
 Row = dict[str, object]
@@ -16,7 +17,7 @@ SUMMARY_COLUMNS = (
     *("case", "status", "case_score", "lesion_count", "suggested_pirads", "gland_volume_ml", "peripheral_volume_ml"),
     *("transition_volume_ml", "ellipsoid_volume_ml", "psa_ng_ml", "psa_density_ng_ml_ml", "age_years"),
     *(f"{role}_series" for role in BIPARAMETRIC),
-    *("zones_model", "detector_model", "warnings", "error"),
+    *("zones_model", "detector_model", "warnings", "error", "patient", "isup"),
 )
 LESION_COLUMNS = (
     *("case", "lesion", "score", "suggested_pirads", "predicted_grade", "zone", "sector", "centre_l_mm", "centre_p_mm"),
@@ -25,9 +26,10 @@ LESION_COLUMNS = (
 )
 
 
-def write_tables(folder: BatchFolder, names: list[str], ended: Mapping[str, Failure | None], features: bool) -> None:
+def write_tables(folder: BatchFolder, cases: list[Case], ended: Mapping[str, Failure | None], features: bool) -> None:
     """A case that is not in `ended` is waiting. One case is in memory at a time."""
-    summaries = (_summary_row(folder.path / name, ended) for name in names)
+    names, truths = [case.name for case in cases], [{"patient": case.patient, "isup": case.isup} for case in cases]
+    summaries = (_summary_row(folder.path / name, ended) | truth for name, truth in zip(names, truths, strict=True))
     folder.put_table(SUMMARY, SUMMARY_COLUMNS, _cells(summaries, SUMMARY_COLUMNS))
     done = [folder.path / name for name in names if name in ended and ended[name] is None]
     extra = dict.fromkeys(column for case in done * features for row in _features(case) for column in row)
@@ -36,7 +38,7 @@ def write_tables(folder: BatchFolder, names: list[str], ended: Mapping[str, Fail
 
 
 def read_summary(case: Path) -> Summary:
-    return summary_from_json((case / "result.json").read_text(encoding="utf-8", errors="replace"))
+    return summary_from_json((case / "result.json").read_bytes(), str(case / "result.json"))
 
 
 def _cells(rows: Iterable[Row], columns: tuple[str, ...]) -> Iterator[list[object]]:

@@ -1,6 +1,7 @@
 """The node's settings, from a TOML file."""
 
 import ipaddress
+import os
 import ssl
 import tomllib
 from dataclasses import dataclass, fields
@@ -87,7 +88,7 @@ def read_config(path: Path | str) -> Config:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         advice = "Put text in quotes, and a Windows path in single quotes."
         raise InputError(f"{path} is not valid TOML: {error}. {advice}") from error
     if (version := values.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
@@ -140,4 +141,6 @@ def _pacs(section: Section, tls: Tls | None) -> Pacs:
 def _model(top: Section) -> Path | str | None:
     if "model" not in top:
         return None
-    return top.path("model") if top.path("model").exists() else top.text("model")  # or the name of a shipped one
+    return (
+        top.path("model") if os.path.lexists(top.path("model")) else top.text("model")
+    )  # or the name of a shipped one

@@ -1,7 +1,6 @@
 """Reads the tables of a TOML file, and names the key when a value is missing, misspelt or of the wrong kind."""
 
 import difflib
-import math
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -42,14 +41,17 @@ class Section:
 
     def path(self, key: str) -> Path:
         """A relative one starts from the file's own folder, since a service has no useful working folder."""
-        return self._file.absolute().parent / Path(self.text(key)).expanduser()
+        try:
+            return self._file.absolute().parent / Path(self.text(key)).expanduser()
+        except RuntimeError:
+            raise self.error(key, "starts with the home folder of an unknown user. Write the whole path.") from None
 
     def switch(self, key: str, default: bool) -> bool:
         return bool(self._take(key, (bool,), "true or false, without quotes", default))
 
     def positive(self, key: str, default: float) -> float:
-        expected = "a number above 0, without quotes"
-        if not 0 < (value := self._take(key, (int, float), expected, default)) < math.inf:
+        expected = "a number above 0 and under a billion, without quotes"
+        if not 0 < (value := self._take(key, (int, float), expected, default)) < 10**9:
             raise self.error(key, f"is {value!r}, but must be {expected}.")
         return float(value)
 

@@ -18,6 +18,7 @@ from pathlib import Path
 import filelock
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.records import reading_json
 from ProstateCADLib.service.node import durable
 from ProstateCADLib.service.node.receipts import Receipt, read_receipt
 
@@ -141,12 +142,11 @@ def open_spool(root: Path, reserve_mb: float) -> Iterator[Spool]:
         if not card.exists() or not card.stat().st_size:
             card.write_text(json.dumps({"format_version": FORMAT_VERSION}), encoding="utf-8")
             durable.sync(card)
-        if json.loads(card.read_bytes())["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{root} is the spool of a later ProstateCAD. Update, or give another folder.")
-        lock = filelock.FileLock(root / "lock", thread_local=False).acquire(blocking=False)
+        with reading_json(card.read_bytes(), FORMAT_VERSION, str(card), "Give the node another folder."):
+            lock = filelock.FileLock(root / "lock", thread_local=False).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"Another node is using the spool {root}. Stop it, or give another folder.") from None
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except OSError as error:
         raise InputError(f"Cannot use {root} as the spool ({error}). Give a folder that this user owns.") from error
     with lock:
         yield Spool(root, reserve_mb)

@@ -75,14 +75,18 @@ class Elements(dict[str, tuple[bytes, bytes, str]]):
     """VR, value and byte order by keyword. What is absent, empty or malformed reads as empty."""
 
     def text(self, keyword: str) -> str:
-        return self[keyword][1].decode("latin-1").strip(" \0") if keyword in self else ""
+        return self._up_to_null(keyword).decode("latin-1").strip(" ") if keyword in self else ""
+
+    def _up_to_null(self, keyword: str) -> bytes:
+        """A damaged length takes in the next elements, such as the patient's name. Their tags hold a zero byte."""
+        return self[keyword][1].partition(b"\0")[0]
 
     def prose(self, keyword: str) -> str:
         """Text in the file's own character set, on one line."""
         text = self.text(keyword)
         if not text.isascii() or "\x1b" in text:
             encodings = convert_encodings(self.text("SpecificCharacterSet").split("\\"))
-            text = decode_bytes(self[keyword][1], encodings, TEXT_VR_DELIMS)
+            text = decode_bytes(self._up_to_null(keyword), encodings, TEXT_VR_DELIMS)
         return "".join(character if character.isprintable() else " " for character in text).strip()
 
     def numbers(self, keyword: str) -> tuple[float, ...]:

@@ -14,6 +14,7 @@ from ProstateCADLib.study.series import Protocol
 from ProstateCADLib.study.study import Acquisition
 
 _FAT_SUPPRESSION = {"FS", "SFS", "FAT", "WE", "SPIR", "SPAIR"}
+_MOST_PADDING = 1.1
 
 
 @dataclass(slots=True)
@@ -95,6 +96,8 @@ def pixel_fault(header: Header) -> str | None:
     present = min(header.pixel_length, header.file.size - header.pixel_offset)
     if not 0 < needed <= present:
         return str(damaged(header.file.name, f"it has {present:,} of {needed:,.0f} bytes of pixels"))
+    if present > _MOST_PADDING * needed + 2:
+        return str(damaged(header.file.name, f"its pixels take {present:,} bytes, and its size gives {needed:,.0f}"))
     return None
 
 

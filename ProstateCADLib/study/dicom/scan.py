@@ -50,7 +50,9 @@ def scan_dicom(files: list[StudyFile], progress: Progress) -> tuple[list[Series]
     check_limit("The study", len(by_series), MAX_SERIES, "series")
     frames = {id(header): read_frames(header) for header in images if _is_scanner_image(header.elements)}
     _unwrap_midnight([frame for of_file in frames.values() for frame in of_file])
-    return [part for headers in by_series.values() for part in _read_series(headers, frames)], strays
+    # A file whose UID is damaged is left alone in a series, under the number of the one that it came from.
+    lone = {headers[0].elements.number("SeriesNumber"): headers for headers in by_series.values() if len(headers) == 1}
+    return [part for headers in by_series.values() for part in _read_series(headers, frames, lone)], strays
 
 
 def _is_image(header: Header) -> bool:
@@ -75,7 +77,7 @@ def _check_one_patient(images: list[Elements]) -> None:
     if (count := max(len(identifiers), len(spellings))) > 1:
         raise InputError(
             f"The files belong to {'two' if count == 2 else count} patients. "
-            "Put each patient's study in a folder of its own."
+            "Give one patient's study, or analyse them as a batch, each in a folder or zip of its own."
         )
 
 
@@ -92,7 +94,9 @@ def _unwrap_midnight(frames: list[Frame]) -> None:
                     frame.clocks_s = (*frame.clocks_s[:clock], time + _DAY_S, *frame.clocks_s[clock + 1 :])
 
 
-def _read_series(headers: list[Header], frames_of: dict[int, list[Frame]]) -> list[Series]:
+def _read_series(
+    headers: list[Header], frames_of: dict[int, list[Frame]], lone: dict[float | None, list[Header]]
+) -> list[Series]:
     elements = headers[0].elements
     number = elements.number("SeriesNumber")
     series = Series(
@@ -122,7 +126,10 @@ def _read_series(headers: list[Header], frames_of: dict[int, list[Frame]]) -> li
         evidence = "a result of ProstateCAD" if is_ours(elements) else evidence
         return [replace(series, kind=Kind.OTHER, evidence=evidence, fault=fault)]
     check_limit(series.label, len(parts), MAX_SERIES, "different planes or sizes")
-    stacks = [stack_frames(replace(series, protocol=read_protocol(frames[0])), frames) for frames in parts]
+    if any(header.per_frame for header in whole) and sum(map(len, parts)) < sum(len(one.per_frame) for one in whole):
+        fault = fault or f"{series.label} does not say where each of its frames lies. Export the whole series again."
+    last = max(header.elements.number("InstanceNumber") or 0 for header in headers + lone.get(number, []))
+    stacks = [stack_frames(replace(series, protocol=read_protocol(frames[0])), frames, last) for frames in parts]
     return [replace(stack, fault=fault or stack.fault) for stack in stacks]
 
 

@@ -57,7 +57,9 @@ def read_seg(file: StudyFile) -> Segmentation:
                 )
                 value = owner.SegmentIdentificationSequence[0].ReferencedSegmentNumber
                 layers[layer_of[value], z][frame > threshold] = value
-    except (AttributeError, LookupError, ValueError, RuntimeError, EOFError, OSError) as error:
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # pydicom raises whatever the damage happens to cause
         raise damaged(name, "its segments cannot be decoded") from error
     return Segmentation(tuple(grid.image(layer) for layer in layers), segments)
 
@@ -83,4 +85,7 @@ def _seg_grid(dataset: pydicom.Dataset, frames: list[Frame], name: str) -> tuple
     row_step, column_step = first.elements.numbers("PixelSpacing")
     size = (int(dataset.Columns), int(dataset.Rows), int(slices.max()) + 1)
     direction = np.column_stack([across, down, normal]).ravel().tolist()
-    return Grid(size, (column_step, row_step, float(step)), tuple(origin.tolist()), tuple(direction)), slices
+    grid = Grid(size, (column_step, row_step, float(step)), tuple(origin.tolist()), tuple(direction))
+    if not (grid.is_possible and grid.has_right_angles):
+        raise damaged(name, "its voxel size or position is not possible")
+    return grid, slices

@@ -22,8 +22,11 @@ _SAME_SETTING = 0.015
 """Scanners report the b-value or echo time they achieved, which strays from slice to slice."""
 
 
-def stack_frames(series: Series, frames: list[Frame]) -> Series:
-    """`series` with the grid and volumes of `frames`, which share their size and orientation."""
+def stack_frames(series: Series, frames: list[Frame], last_number: float) -> Series:
+    """`series` with the grid and volumes of `frames`, which share their size and orientation.
+
+    `last_number` is the highest instance number in its files, even in one too damaged to be among the frames.
+    """
     across, down = np.reshape(frames[0].elements.numbers("ImageOrientationPatient"), (2, 3))
     normal = _unit(_cross(across, down))
     axes = np.column_stack([_unit(_cross(down, normal)), _unit(down), normal])
@@ -46,14 +49,17 @@ def stack_frames(series: Series, frames: list[Frame]) -> Series:
         tuple(axes.ravel().tolist()),
     )
     fullest = max(slices, key=len)
-    cause = _gap(heights) or _missing_image(slices, fullest) or _misplaced(slices, grid)
+    if grid.is_possible:
+        cause = _gap(heights) or _missing_image(slices, fullest) or _misplaced(slices, grid)
+    else:
+        cause = "its size, voxel size or position is not possible"
     columns = [[frame] for frame in fullest] if cause else list(zip(*slices, strict=True))
     return replace(
         series,
         grid=grid,
         volumes=tuple(_volume(column, decoder) for column in columns),
         fault=cause and f"{series.label} cannot be read: {cause}. Export the whole series again.",
-        notes=_missing_end_slice(series, slices),
+        notes=_missing_end_slice(series, slices, last_number),
     )
 
 
@@ -165,12 +171,12 @@ def _misplaced(slices: list[list[Frame]], grid: Grid) -> str | None:
     return None
 
 
-def _missing_end_slice(series: Series, slices: list[list[Frame]]) -> tuple[str, ...]:
+def _missing_end_slice(series: Series, slices: list[list[Frame]], last_number: float) -> tuple[str, ...]:
     """A slice lost from the end of a stack leaves no gap; only the numbering can show it."""
     numbers = sorted(frame.instance for frames in slices for frame in frames)
     stated = slices[0][0].elements.number("ImagesInAcquisition") or 0
     if len(numbers) == len(slices) > 1 and numbers[-1] - numbers[0] == len(slices) - 1:
-        expected = max(stated, numbers[-1])
+        expected = max(stated, last_number if last_number <= numbers[-1] + 2 else numbers[-1])
         if 0 < expected - len(slices) <= 2:
             return (f"A slice may be missing from the end of {series.label}: it has {len(slices)} of {expected:g}.",)
     return ()

@@ -1,8 +1,10 @@
-"""Frozen dataclasses as versioned JSON files, which are checked when read and survive a crash when written."""
+"""Versioned JSON files, and frozen dataclasses stored as such, which are checked when read and survive a crash."""
 
 import json
 import math
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -14,22 +16,40 @@ from ProstateCADLib.outputs import new_file
 
 Record = TypeVar("Record")
 MAX_BYTES = 50 * 2**20
+_MOST_DIGITS = 30
 _hints = cache(get_type_hints)
+
+
+class LaterFormat(InputError):
+    """The file is whole, for all that this release can tell, and must be left alone."""
 
 
 def record_to_json(record: Any, version: int) -> str:
     return json.dumps({"format_version": version, **asdict(record)}, allow_nan=False) + "\n"
 
 
+@contextmanager
+def reading_json(text: str | bytes, version: int, name: str, advice: str) -> Iterator[dict[str, Any]]:
+    """Yields the content, of `version` or earlier. What the block trips over in it is told as damage to `name`."""
+    try:
+        stored = json.loads(text, parse_int=_whole_number)
+        json.dumps(stored, ensure_ascii=False).encode()  # JSON can spell half a character, which nothing can print
+        if (found := checked(int, stored["format_version"])) > version:
+            raise LaterFormat(f"{name} has format {found}, of a later ProstateCAD. Update ProstateCAD to open it.")
+        if found < 1:
+            raise ValueError(f"there is no format {found}")
+        yield stored
+    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error)
+        cause = cause[:200].encode(errors="replace").decode()
+        raise InputError(f"{name} is damaged, or is another kind of file ({cause}). {advice}") from error
+
+
 def record_from_json(kind: type[Record], text: str | bytes, version: int, name: str) -> Record:
     """`name` stands for the text in messages."""
-    try:
-        stored = json.loads(text)
-        if (found := stored.pop("format_version")) > version:
-            raise InputError(f"{name} has format {found}. Update ProstateCAD to open it.")
+    with reading_json(text, version, name, "Restore a copy.") as stored:
+        del stored["format_version"]
         return checked(kind, stored)
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{name} is damaged, or is another kind of file ({error!r}). Restore a copy.") from error
 
 
 def read_record(kind: type[Record], path: Path, version: int) -> Record:
@@ -57,21 +77,36 @@ def checked(kind: type[Record], value: Any) -> Record:
     return converted
 
 
+def checked_fields(kind: type[Record], entries: Mapping[str, Any]) -> Record:
+    """As `checked`, for a dataclass whose file holds other entries too."""
+    return checked(kind, {name: entries[name] for name in _hints(kind)})
+
+
+def _whole_number(text: str) -> int:
+    if len(text) > _MOST_DIGITS:
+        raise ValueError("a number is too long")
+    return int(text)
+
+
 def _converted(kind: Any, value: Any) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
-    if origin in (Union, UnionType):  # always "something or None"
-        return None if value is None else _converted(arguments[0], value)
+    if origin in (Union, UnionType):  # what is not exactly one of its types is taken for the first
+        return _converted(type(value) if type(value) in arguments else arguments[0], value)
     if origin is tuple and isinstance(value, list | tuple):
         if arguments == (int, ...) and set(map(type, value)) <= {int}:  # outlines are long
             return tuple(value)
         kinds = [arguments[0]] * len(value) if arguments[-1] is ... else arguments
         return tuple(_converted(*pair) for pair in zip(kinds, value, strict=True))
+    if origin is list and isinstance(value, list):
+        return [_converted(arguments[0], entry) for entry in value]
+    if origin in (dict, Mapping) and isinstance(value, Mapping):
+        return {name: _converted(arguments[1], entry) for name, entry in value.items()}
     if isinstance(kind, type) and is_dataclass(kind):
         entries = vars(value) if isinstance(value, kind) else value
         return kind(**{name: _converted(_hints(kind)[name], entry) for name, entry in entries.items()})
-    if origin is Literal and value in arguments:
+    if origin is Literal and value in arguments and not isinstance(value, bool):
         return arguments[arguments.index(value)]
-    if kind is float and isinstance(value, int | float) and math.isfinite(value):
+    if kind is float and isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
         return float(value)
     if type(value) is kind and kind is not float:
         return value
