@@ -93,10 +93,13 @@ class ProstateCADLogic(StepLogic):
 
     def show_series(self, name: str) -> Any:
         """Put "sagittal", "coronal", "dce" or "high_b" in the yellow view, reading it if need be. Gives its volume."""
-        from ProstateCADLib.logic import other_series
+        from ProstateCADLib.errors import InputError
+        from ProstateCADLib.logic.other_series import SERIES, Exam
 
-        step = other_series.loading_step(name)
-        return step.run() if step else other_series.show(name)
+        exam = Exam.of_result()
+        if volume := step.run() if (step := exam.loading_step(name)) else exam.show(name):
+            return volume
+        raise InputError(f"No {SERIES[name]} of this study was found.")
 
     def results(self) -> Results | None:
         """The scene's results, also after it was saved and reopened."""

@@ -6,7 +6,7 @@ from slicer.i18n import tr as _
 from ProstateCADLib.logic import views
 from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.jobs import Job
-from ProstateCADLib.logic.main_job import start_analysis
+from ProstateCADLib.logic.main_job import phantom_step, start_analysis
 from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.zones import own_zones
 from ProstateCADPanels import widgets
@@ -28,11 +28,15 @@ class AnalysisPanel(Panel):
         self.use_zones = self.fields.check("use_zones", _("Use the zones already outlined"), tooltip, default=True)
         tooltip = _("Segment the gland, score every voxel and mark the suspicious regions.")
         self.job_bar = self.add_job_bar(_("Analyze"), tooltip, self._start)
+        tooltip = _("Analyse a synthetic phantom with one lesion, to see what the modules do.")
+        self.example_button = widgets.button(
+            _("Try an example"), tooltip, lambda: self.job_bar.launch(lambda: phantom_step().start())
+        )
         self.findings = FindingsForm(self)
         self.detector = DetectorChoice(self.fields)
         self.advanced = widgets.section(_("Advanced"), self.detector.widget, collapsed=True)
         self.batch = BatchForm(self, self.detector)
-        before = self.study.widget, self.series.widget, self.use_zones, self.job_bar.widget
+        before = self.study.widget, self.series.widget, self.use_zones, self.job_bar.widget, self.example_button
         self.lay_out(*before, self.findings.widget, self.batch.widget, self.advanced)
 
     def suggest(self) -> None:
@@ -56,7 +60,8 @@ class AnalysisPanel(Panel):
     def refresh(self) -> None:
         inputs, running = self._saved_inputs, self.job_bar.running
         self.study.widget.enabled = not running
-        self.job_bar.start_button.enabled = bool(inputs.path or inputs.dicom_study or inputs.t2w)
+        self.job_bar.start_button.enabled = is_chosen = bool(inputs.path or inputs.dicom_study or inputs.t2w)
+        self.example_button.visible = not (is_chosen or running or Results.in_scene())
         self.use_zones.visible = own_zones(inputs.t2w) is not None
         self.series.refresh(inputs, busy=running or self.series.job_bar.running)
         self.findings.refresh(busy=running)

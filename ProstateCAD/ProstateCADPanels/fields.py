@@ -9,6 +9,7 @@ import slicer
 
 from ProstateCADLib.logic.state import state_node
 from ProstateCADPanels import widgets
+from ProstateCADPanels.number_box import number_box
 from ProstateCADPanels.path_edit import PathEdit
 
 
@@ -59,8 +60,8 @@ class Fields:
     def number(
         self, key: str, tooltip: str, least: float, most: float, default: float | None, **style: Any
     ) -> qt.QDoubleSpinBox:
-        """`style` is that of `widgets.number_box`. With `unset`, the least value stands for None."""
-        box = widgets.number_box(tooltip, least, most, **style)
+        """`style` is that of `number_box`. With `unset`, the least value stands for None."""
+        box = number_box(tooltip, least, most, **style)
 
         def read() -> float | None:
             return None if style.get("unset") and box.value == box.minimum else float(box.value)

@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from ProstateCADLib.analysis import Summary
 from ProstateCADLib.logic import views
 from ProstateCADLib.logic.jobs import Job
+from ProstateCADLib.logic.other_series import Exam
 from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.writing import export_step, unused_folder
 from ProstateCADPanels import widgets
@@ -26,7 +27,7 @@ class FindingsForm:
         self.figures, self.verdict, self.series = widgets.text_label(), widgets.text_label(), widgets.text_label()
         self.warnings = widgets.text_label(style=widgets.WARNING_STYLE)
         self.stale, self.lesions = StaleBanner(panel), LesionTable()
-        self.overlays, self.other_series = OverlaySwitches(panel), SeriesButtons(panel)
+        self.overlays, self.other_series = OverlaySwitches(panel), SeriesButtons(panel, Exam.of_result)
         tooltip = _("Bring the results that the scene holds back into the views.")
         self.earlier_button = widgets.button("", tooltip, panel.guarded(show_results))
         review = panel.guarded(lambda: slicer.util.selectModule("ProstateCADReview"))
@@ -58,7 +59,7 @@ class FindingsForm:
             widgets.set_text(self.warnings, "\n".join(summary.quality))
             self.stale.refresh(shown)
             self.overlays.refresh()
-            self.other_series.refresh(shown)
+            self.other_series.refresh()
 
     def _start_export(self) -> Job[list[str]] | None:
         chosen = qt.QFileDialog.getExistingDirectory(self.widget, _("Where to make the folder of results"), "")
@@ -76,22 +77,24 @@ class FindingsForm:
 def verdict(results: Results) -> str:
     summary, least = results.summary, views.threshold(results)
     if not summary.lesions:
-        text = _("The analysis finished and found no lesion from a score of {cut:.2f}. This does not rule out cancer.")
+        text = _("The model found no lesion that scores {cut:.2f} or more. This does not rule out cancer.")
     elif any(lesion.score < least for lesion in summary.lesions):
-        text = _("Lesions from a score of {cut:.2f}. Those under the threshold of {least:.2f} are hidden in the views.")
+        text = _("Lesions score {cut:.2f} or more. Those under the threshold of {least:.2f} are hidden in the views.")
     else:
-        text = _("Lesions from a score of {cut:.2f} (yellow; red from {high:.2f}). Click one to go to it.")
+        text = _("Yellow from a score of {cut:.2f}, red from {high:.2f}. Click a lesion to go to it.")
     return str(text.format(cut=summary.lesion_threshold, high=summary.high_threshold, least=least))
 
 
-def _figures(summary: Summary) -> str:
-    lines = [
-        _("Case score: {score:.2f} (0 to 1)").format(score=summary.case_score),
-        _("Gland volume: {volume:.0f} mL").format(volume=summary.gland_volume_ml),
-    ]
+def gland_figures(summary: Summary) -> list[str]:
+    lines = [_("Gland volume: {volume:.0f} mL").format(volume=summary.gland_volume_ml)]
     if summary.psa_density_ng_ml_ml is not None:
         text = _("PSA density: {density:.2f} ng/mL² (PSA {psa:g} ng/mL)")
         lines.append(text.format(density=summary.psa_density_ng_ml_ml, psa=summary.psa_ng_ml))
+    return lines
+
+
+def _figures(summary: Summary) -> str:
+    lines = [_("Case score: {score:.2f} (0 to 1)").format(score=summary.case_score), *gland_figures(summary)]
     if summary.suggested_pirads:
         lines.append(_("Suggested PI-RADS: {n} (the model's, not a reader's)").format(n=summary.suggested_pirads))
     return "\n".join(lines)

@@ -67,7 +67,7 @@ class JobBar:
             ensure_packages(self._extra)
             job = start()
         except Exception as error:
-            self._report(error)
+            self._report(error, has_run=False)
             return
         finally:
             self.is_starting = False
@@ -116,8 +116,9 @@ class JobBar:
         self.start_button.visible = bool(self.start_button.text) and not self.running
         self._progress_row.visible = self.running
 
-    def _report(self, error: Exception) -> None:
+    def _report(self, error: Exception, *, has_run: bool = True) -> None:
         if isinstance(error, Cancelled):
             widgets.set_text(self.status, _("Cancelled.") if self._was_cancelled else f"{_('Cancelled.')} {error}")
         else:
-            widgets.set_text(self.error, _("The run failed and gave no result.\n{cause}").format(cause=explain(error)))
+            text = _("The run failed and gave no result.\n{cause}") if has_run else "{cause}"
+            widgets.set_text(self.error, text.format(cause=explain(error)))

@@ -12,7 +12,7 @@ from ProstateCADPanels.panel import Panel
 
 def remarks(product: Product) -> str:
     """Its warnings, after the news that it is stale."""
-    stale = _("Out of date: the outline was corrected after this was made. Press the button again.")
+    stale = _("Out of date: an outline was corrected or an image moved after this was made. Press the button again.")
     return "\n".join([*[stale] * product.is_stale, *product.record["warnings"]])
 
 

@@ -50,6 +50,8 @@ class PanelWidget(ScriptedLoadableModuleWidget):
         self.panel = self.make_panel()
         self.layout.addWidget(self.panel.widget)
         self.layout.addStretch(1)
+        if self.parent.isEntered:  # Reload makes a new widget, and does not enter it
+            self.enter()
 
     def enter(self) -> None:
         self.panel.enter()

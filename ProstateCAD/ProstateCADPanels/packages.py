@@ -64,6 +64,9 @@ def ensure_packages(extra: str | None = None, *, ask: bool = True) -> None:
     if needs in _found or not (missing := missing_packages(extra)):
         _found.add(needs)
         return
+    if any(Requirement(need).name == "torch" for need in missing):  # the extension catalog forbids installing it
+        message = _("Training a network needs PyTorch. Install Slicer's PyTorch extension, or use `prostatecad train`.")
+        raise ProstateCADError(message)
     from slicer.packaging import pip_ensure  # new in Slicer 5.12; an older one has had a clear message by now
 
     with tempfile.TemporaryDirectory() as folder:

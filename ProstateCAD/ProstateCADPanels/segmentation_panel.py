@@ -7,7 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.logic import segments, views, zones
+from ProstateCADLib.logic import changes, layout, segments, views, zones
 from ProstateCADLib.logic.cases import case_of, case_on_show
 from ProstateCADLib.logic.jobs import Job
 from ProstateCADLib.logic.products import Product
@@ -17,6 +17,7 @@ from ProstateCADLib.segmentation.measurements import GlandMeasurements
 from ProstateCADPanels import tables, widgets
 from ProstateCADPanels.image_panel import ImagePanel
 from ProstateCADPanels.path_edit import as_path
+from ProstateCADPanels.segment_editor import open_segment_editor
 from ProstateCADPanels.stale_banner import StaleBanner
 
 _NETWORK = "network"
@@ -109,13 +110,13 @@ class SegmentationPanel(ImagePanel):
 
     def _measure(self, outline: slicer.vtkMRMLSegmentationNode) -> GlandMeasurements | str:
         """Or else why not. It is measured again only when something has changed."""
-        counts, names = segments.voxel_counts(outline), segments.names(outline)
+        marks, names = changes.fingerprints(outline), segments.names(outline)
         parents = (node.GetParentTransformNode() for node in (self.image, outline))
         key = (
             self.image,
             outline,
             case_on_show(),
-            str((counts, names)),
+            str((marks, names)),
             *(p and p.GetTransformToWorldMTime() for p in parents),
         )
         if key not in self._measured:
@@ -135,8 +136,10 @@ class SegmentationPanel(ImagePanel):
             zones.make_sectors(self.image, self.fields["zones"])
 
     def _edit(self) -> None:
-        zones.prepare_editor(self.image, self.fields["zones"])
-        slicer.util.selectModule("SegmentEditor")
+        outline = self.fields["zones"]
+        if layout.background("Red") is not self.image:
+            zones.show(self.image, outline)
+        open_segment_editor(lambda: zones.prepare_editor(self.image, outline))
 
 
 def _rows(size: GlandMeasurements, psa_ng_ml: float | None) -> list[tuple[str, str]]:

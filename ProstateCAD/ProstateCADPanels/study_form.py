@@ -11,6 +11,7 @@ from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.suggestions import SERIES_NODES, suggest_volumes
 from ProstateCADPanels import widgets
 from ProstateCADPanels.database_form import DatabaseForm
+from ProstateCADPanels.number_box import number_box
 from ProstateCADPanels.path_edit import PathEdit, as_path
 
 
@@ -38,8 +39,8 @@ class StudyForm:
         }
         psa, unset = _("Optional. Gives the PSA density."), _("not given")
         self.numbers = {
-            "psa_ng_ml": widgets.number_box(psa, 0, 10000, decimals=2, unit=_("ng/mL"), unset=unset),
-            "age_years": widgets.number_box(_("Optional. For the report."), 0, 120, unit=_("years"), unset=unset),
+            "psa_ng_ml": number_box(psa, 0, 10000, decimals=2, unit=_("ng/mL"), unset=unset),
+            "age_years": number_box(_("Optional. For the report."), 0, 120, unit=_("years"), unset=unset),
         }
         patient = widgets.form({_("PSA:"): self.numbers["psa_ng_ml"], _("Age:"): self.numbers["age_years"]})
         self.widget = widgets.section(_("Study"), widgets.row(*self._pages), *self._pages.values(), patient)

@@ -23,14 +23,14 @@ class TrainingForm:
         self._fields, self._detector = panel.fields, detector
         fields, methods = panel.fields, {name: f"{name}: {meaning}" for name, meaning in TRAINING_METHODS.items()}
         tooltip = _("Studies with lesions labels, or PI-CAI, Prostate158 or PROSTATEx as downloaded.")
+        takes = _("From z-scored T2W, ADC and high b at 0.5 × 0.5 × 3 mm to logits.")
+        others = _("`prostatecad train` takes other networks.")
         self._rows = {
             "cohort": fields.path("cohort", tooltip, _("Labelled studies")),
             "table": fields.path(
                 "table", _("A row for each lesion or exam."), folder=False, files="(*.csv *.tsv *.xlsx)"
             ),
-            "network": fields.path(
-                "network", _("From T2W, ADC and high b to logits."), folder=False, files="ONNX (*.onnx)"
-            ),
+            "network": fields.path("network", f"{takes} {others}", folder=False, files="ONNX (*.onnx)"),
             "members": widgets.column(
                 *(fields.check(f"with_{name}", name, TRAINING_METHODS[name]) for name in _MEMBERS)
             ),
@@ -76,6 +76,8 @@ class TrainingForm:
             options["ungraded"] = fields["ungraded"]
             options["members"] = tuple(name for name in _MEMBERS if method == "ensemble" and fields[f"with_{name}"])
             options["network"] = as_path(fields["network"]) if method == "onnx" else None
+        if len(options.get("members", ())) == 1:
+            raise InputError(_("Tick two members or more, or none for the usual ones."))
         for extra in extras_for(method, options.get("members", ())):
             ensure_packages(extra)
         self._trained = None

@@ -1,13 +1,15 @@
 """What the views show of the result: the series in the yellow view, the colour map and the boxes."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from ProstateCADLib.logic import other_series, sequences, views
+from ProstateCADLib.logic import sequences, views
 from ProstateCADLib.logic.jobs import Job
+from ProstateCADLib.logic.other_series import SERIES, Exam
 from ProstateCADLib.logic.results import Results
 from ProstateCADPanels import widgets
 from ProstateCADPanels.panel import Panel
@@ -30,9 +32,9 @@ class OverlaySwitches:
 
 
 class SeriesButtons:
-    def __init__(self, panel: Panel) -> None:
-        self._panel = panel
-        self.job_bar = panel.add_job_bar("", "", lambda: None)
+    def __init__(self, panel: Panel, exam: Callable[[], Exam]) -> None:
+        self._panel, self._exam, self._wanted = panel, exam, ""
+        self.job_bar = panel.add_job_bar("", "", lambda: None, done=self._verdict)
         titles = {"high_b": _("High b"), "sagittal": _("Sagittal"), "coronal": _("Coronal"), "dce": _("DCE")}
         self.buttons = {}
         for name, title in titles.items():
@@ -46,11 +48,12 @@ class SeriesButtons:
         self.widget = widgets.column(widgets.row(*self.buttons.values()), self._phase_row, self.job_bar.widget)
         self._browser: Any = None
 
-    def refresh(self, results: Results) -> None:
-        shown = other_series.shown(results)
+    def refresh(self) -> None:
+        exam = self._exam()
+        shown = exam.shown()
         for name, button in self.buttons.items():
-            button.checked, button.enabled = name == shown, not other_series.is_lacking(results, name)
-        browser = sequences.browser_of(other_series.volume_of(results, "dce")) if shown == "dce" else None
+            button.checked, button.enabled = name == shown, not exam.lacks(name)
+        browser = sequences.browser_of(exam.volume("dce")) if shown == "dce" else None
         self._phase_row.visible, self._browser = browser is not None, None
         if browser:
             self.phase.maximum, self.phase.value = browser.GetNumberOfItems() - 1, browser.GetSelectedItemNumber()
@@ -59,10 +62,20 @@ class SeriesButtons:
 
     def _slot(self, name: str) -> Any:
         def launch() -> None:
-            self.job_bar.launch(functools.partial(_start, name))
+            self.job_bar.launch(functools.partial(self._start, name))
             self._panel.update()
 
         return launch
+
+    def _start(self, name: str) -> Job[Any] | None:
+        exam, self._wanted = self._exam(), name
+        if step := exam.loading_step(name):
+            return step.start()
+        widgets.set_text(self.job_bar.status, self._verdict(exam.show(name)))
+        return None
+
+    def _verdict(self, volume: object) -> str:
+        return "" if volume else str(_("No {series} of this study was found.").format(series=_(SERIES[self._wanted])))
 
     def _on_phase(self, number: int) -> None:
         if self._browser:
@@ -75,10 +88,3 @@ class SeriesButtons:
 
 def show_results() -> None:
     views.show_results(Results.required())
-
-
-def _start(name: str) -> Job[Any] | None:
-    if step := other_series.loading_step(name):
-        return step.start()
-    other_series.show(name)
-    return None

@@ -107,16 +107,6 @@ def deselect(selectors: Iterable[slicer.qMRMLNodeComboBox], node: slicer.vtkMRML
             selector.setCurrentNode(None)
 
 
-def number_box(
-    tooltip: str, least: float, most: float, *, decimals: int = 0, unit: str = "", unset: str = ""
-) -> qt.QDoubleSpinBox:
-    """`unset` is shown in place of the least value."""
-    box = qt.QDoubleSpinBox()
-    box.decimals, box.minimum, box.maximum, box.singleStep = decimals, least, most, 0.1 if decimals else 1
-    box.suffix, box.specialValueText, box.toolTip = unit and f" {unit}", unset, tooltip
-    return box
-
-
 def combo_box(options: Mapping[str, str], tooltip: str) -> qt.QComboBox:
     """`options` are labels by value; `currentData` is the value. A long label does not widen the panel."""
     box = qt.QComboBox()

@@ -19,7 +19,7 @@ from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.state import state_node
 from ProstateCADLib.logic.steps import Step, refuse_if_blinded
 from ProstateCADLib.logic.tasks.sources import Origin
-from ProstateCADLib.logic.tasks.studies import analyze_source
+from ProstateCADLib.logic.tasks.studies import analyze_phantom, analyze_source
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.roles import BIPARAMETRIC
 
@@ -51,6 +51,13 @@ def analysis_step(inputs: Inputs, **options: Any) -> Step[Results]:
     analysed = replace(inputs, path=source) if isinstance(source, Path) else inputs
     task = functools.partial(analyze_source, source, overrides=inputs.overrides, **_clinical(inputs), **options)
     return Step(_STEP, task, lambda analysis: _deliver(analysis, name, case, analysed, options))
+
+
+def phantom_step() -> Step[Results]:
+    """The synthetic phantom, for a first try without a study."""
+    refuse_if_blinded()
+    views.hide_results()
+    return Step(_STEP, analyze_phantom, lambda analysis: _deliver(analysis, "Example", None, Inputs(), {}))
 
 
 def update_step(**changes: Any) -> Step[Results]:

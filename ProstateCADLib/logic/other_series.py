@@ -1,20 +1,25 @@
-"""The sagittal, coronal and DCE series of the result's study, shown in the yellow view in place of the high b."""
+"""The sagittal, coronal and DCE series of the case on show, in the yellow view in place of the high b."""
 
 import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import SimpleITK as sitk
-import slicer
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import Array
 from ProstateCADLib.logic import appearance, layout, segments, sequences, views
-from ProstateCADLib.logic.conversion import to_ras, write_volume
+from ProstateCADLib.logic.cases import case_of, case_on_show
+from ProstateCADLib.logic.conversion import read_volume, to_ras, write_volume
 from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.main_job import origin_of
+from ProstateCADLib.logic.nodes import Segmentation, Volume
 from ProstateCADLib.logic.products import Basis, Product
 from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.steps import Step
 from ProstateCADLib.logic.suggestions import companion
-from ProstateCADLib.logic.tasks.studies import read_dce, read_other_planes
+from ProstateCADLib.logic.tasks.other_series import read_dce, read_planes
+from ProstateCADLib.logic.tasks.sources import SeriesFiles
 from ProstateCADLib.study.study import Dce
 
 SERIES = {"high_b": "high b-value image", "sagittal": "sagittal T2W", "coronal": "coronal T2W", "dce": "DCE series"}
@@ -22,80 +27,103 @@ PLANES, DCE = Product("planes"), Product("dce")
 _VIEW = "Yellow"
 
 
-def volume_of(results: Results, name: str) -> slicer.vtkMRMLScalarVolumeNode | None:
-    """None until the series is loaded. For the DCE, the volume that shows one phase."""
-    if name not in SERIES:
-        raise InputError(f"There is no series called {name}. Choose from {', '.join(SERIES)}.")
-    if name == "high_b":
-        return results.high_b
-    node = _product(name).nodes.get(name) if _product(name).record.get("case") == results.case else None
-    if node is None and (t2w := Inputs.in_scene("analysed").t2w):
-        node = companion(t2w, name)
-    return sequences.proxy_of(node) if node and node.IsA("vtkMRMLSequenceNode") else node
+@dataclass(frozen=True)
+class Exam:
+    """The axial images on show, and where their other series are to be found."""
 
+    t2w: Volume
+    high_b: Volume | None
+    lesions_ras: Sequence[Array]
+    files: Callable[[], SeriesFiles | None]
+    loaded_t2w: Volume | None = None
+    """The user's own volume, beside which the other series may be loaded."""
+    zones: Segmentation | None = None
 
-def is_lacking(results: Results, name: str) -> bool:
-    """Whether the study has been searched for the series in vain."""
-    record = _product(name).record
-    return name != "high_b" and record.get("case") == results.case and name not in record["found"]
+    @classmethod
+    def of(cls, results: Results) -> "Exam":
+        lesions = [to_ras(lesion.centre_lps_mm) for lesion in results.summary.lesions]
+        files, loaded = functools.partial(origin_of, results), Inputs.in_scene("analysed").t2w
+        return cls(results.t2w, results.high_b, lesions, files, loaded, results.segmentation)
 
+    @classmethod
+    def of_result(cls) -> "Exam":
+        """Of the scene's result, which it brings on show."""
+        results = Results.required()
+        if not views.are_results_shown():
+            views.show_results(results)
+        return cls.of(results)
 
-def shown(results: Results) -> str | None:
-    volume = layout.background(_VIEW)
-    return next((name for name in SERIES if volume and volume is volume_of(results, name)), None)
+    def volume(self, name: str) -> Volume | None:
+        """None until the series is loaded. For the DCE, the volume that shows one phase."""
+        if name not in SERIES:
+            raise InputError(f"There is no series called {name}. Choose from {', '.join(SERIES)}.")
+        if name == "high_b":
+            return self.high_b
+        node = (self._was_searched(name) and _product(name).nodes.get(name)) or companion(self.loaded_t2w, name)
+        return sequences.proxy_of(node) if node and node.IsA("vtkMRMLSequenceNode") else node
 
-
-def show(name: str) -> slicer.vtkMRMLScalarVolumeNode:
-    """A series that is loaded, through the finding nearest to the slice on show."""
-    results = Results.required()
-    if not (volume := volume_of(results, name)):
-        raise InputError(f"No {SERIES[name]} of this study was found.")
-    if not views.are_results_shown():
-        views.show_results(results)
-    centre, width_mm = layout.extent_of(results.segmentation or results.t2w)
-    is_axial = name in ("high_b", "dce")
-    grid, orientation = (results.t2w, "Axial") if is_axial else (volume, name.capitalize())
-    layout.show_in_view(
-        _VIEW, volume, grid, orientation, layout.onto_red_slice(centre) if is_axial else centre, width_mm
-    )
-    lesions = [to_ras(lesion.centre_lps_mm) for lesion in results.summary.lesions]
-    if lesions and not is_axial:
-        layout.jump_view(
-            _VIEW, min(lesions, key=lambda at: round(sum((layout.onto_red_slice(at) - at) ** 2) / 9)), volume
+    def lacks(self, name: str) -> bool:
+        """Whether the study has been searched for the series in vain."""
+        return not self.volume(name) and (
+            name == "high_b" or (self._was_searched(name) and name not in _product(name).record["found"])
         )
-    return volume
+
+    def shown(self) -> str | None:
+        volume = layout.background(_VIEW)
+        return next((name for name in SERIES if volume and volume is self.volume(name)), None)
+
+    def show(self, name: str) -> Volume | None:
+        """A series that is loaded, through the finding nearest to the slice on show. None if the study has none."""
+        if not (volume := self.volume(name)):
+            return None
+        centre, width_mm = layout.extent_of(self.zones or self.t2w)
+        if name in ("high_b", "dce"):
+            layout.show_in_view(_VIEW, volume, self.t2w, "Axial", layout.onto_red_slice(centre), width_mm)
+            return volume
+        layout.show_in_view(_VIEW, volume, volume, name.capitalize(), centre, width_mm)
+        if self.lesions_ras:
+            nearest = min(self.lesions_ras, key=lambda at: round(sum((layout.onto_red_slice(at) - at) ** 2) / 9))
+            layout.jump_view(_VIEW, nearest, volume)
+        return volume
+
+    def loading_step(self, name: str) -> Step[Volume | None] | None:
+        """Reads the series from the study's files and shows it. None if there is nothing to read: call `show`."""
+        if self.volume(name) or self.lacks(name) or not (files := self.files()):
+            return None
+        basis, t2w = Basis.of(self.t2w), read_volume(self.t2w)
+        width, height, _ = t2w.GetSize()
+        middle = t2w[width // 3 : -width // 3, height // 3 : -height // 3, :] > 0
+        gland = segments.read_gland(self.zones, t2w) if self.zones else middle
+        read, write = (read_dce, _write_dce) if name == "dce" else (read_planes, _write_planes)
+
+        def deliver(found: object) -> Volume | None:
+            write(basis, found)  # type: ignore[arg-type]
+            return self.show(name) if basis.case == case_on_show() else self.volume(name)
+
+        return Step("series", functools.partial(read, files, gland), deliver, needs=basis.needs)
+
+    def _was_searched(self, name: str) -> bool:
+        return bool(_product(name).record.get("case") == case_of(self.t2w))
 
 
-def loading_step(name: str) -> Step[slicer.vtkMRMLScalarVolumeNode] | None:
-    """Reads the series from the study's files and shows it. None if there is nothing to read: call `show`."""
-    results = Results.required()
-    if volume_of(results, name) or is_lacking(results, name) or name == "high_b" or not (origin := origin_of(results)):
-        return None
-    basis = Basis.of(results.t2w)
+def _write_planes(basis: Basis, images: dict[str, tuple[sitk.Image, float]]) -> None:
+    with PLANES.making(basis, found=list(images)) as maker:
+        for plane, (image, white) in images.items():
+            appearance.set_window(node := maker.node(plane, "vtkMRMLScalarVolumeNode", SERIES[plane]), 0, white)
+            write_volume(node, image)
 
-    def deliver_planes(images: dict[str, tuple[sitk.Image, float]]) -> slicer.vtkMRMLScalarVolumeNode:
-        with PLANES.making(basis, found=list(images)) as maker:
-            for plane, (image, white) in images.items():
-                appearance.set_window(node := maker.node(plane, "vtkMRMLScalarVolumeNode", SERIES[plane]), 0, white)
-                write_volume(node, image)
-        return show(name)
 
-    def deliver_dce(found: tuple[Dce, int, float] | None) -> slicer.vtkMRMLScalarVolumeNode:
-        DCE.remove()
-        with DCE.making(basis, found=["dce"] * bool(found)) as maker:
-            if found:
-                dce, early, white = found
-                kinds = {"dce": "Sequence", "browser": "SequenceBrowser", "phase": "ScalarVolume"}
-                labels = {"dce": "DCE", "browser": "DCE browser", "phase": "DCE phase"}
-                parts = [maker.node(role, f"vtkMRML{kind}Node", labels[role]) for role, kind in kinds.items()]
-                sequences.write_dce(dce, *parts)
-                parts[1].SetSelectedItemNumber(early)
-                appearance.set_window(parts[2], 0, white)
-        return show(name)
-
-    gland = segments.read_gland(results.segmentation, origin.t2w) if results.segmentation else origin.t2w > 0
-    read, deliver = (read_dce, deliver_dce) if name == "dce" else (read_other_planes, deliver_planes)
-    return Step("series", functools.partial(read, origin, gland), deliver, needs=basis.needs)
+def _write_dce(basis: Basis, found: tuple[Dce, int, float] | None) -> None:
+    DCE.remove()
+    with DCE.making(basis, found=["dce"] * bool(found)) as maker:
+        if found:
+            dce, early, white = found
+            kinds = {"dce": "Sequence", "browser": "SequenceBrowser", "phase": "ScalarVolume"}
+            labels = {"dce": "DCE", "browser": "DCE browser", "phase": "DCE phase"}
+            parts = [maker.node(role, f"vtkMRML{kind}Node", labels[role]) for role, kind in kinds.items()]
+            sequences.write_dce(dce, *parts)
+            parts[1].SetSelectedItemNumber(early)
+            appearance.set_window(parts[2], 0, white)
 
 
 def _product(name: str) -> Product:

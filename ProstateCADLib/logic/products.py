@@ -9,7 +9,7 @@ from typing import Any
 import slicer
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.logic import nodes, segments
+from ProstateCADLib.logic import changes, nodes
 from ProstateCADLib.logic.cases import case_for, case_on_show
 from ProstateCADLib.logic.state import state_node
 
@@ -23,7 +23,9 @@ class Basis:
     case: str
     image: slicer.vtkMRMLNode
     outline: slicer.vtkMRMLSegmentationNode | None = None
-    voxel_counts: dict[str, int] = field(default_factory=dict)
+    fingerprints: dict[str, str] = field(default_factory=dict)
+    """Of the segments that it uses."""
+    placement: changes.Placement = None
 
     @classmethod
     def of(
@@ -32,8 +34,9 @@ class Basis:
         outline: slicer.vtkMRMLSegmentationNode | None = None,
         segment_ids: Iterable[str] = (),
     ) -> "Basis":
-        counts = segments.voxel_counts(outline) if outline else {}
-        return cls(case_for(image, outline), image, outline, {name: counts[name] for name in segment_ids})
+        marks = changes.fingerprints(outline) if outline else {}
+        used = {name: marks[name] for name in segment_ids}
+        return cls(case_for(image, outline), image, outline, used, changes.placement(image))
 
     @property
     def needs(self) -> list[slicer.vtkMRMLNode]:
@@ -71,15 +74,22 @@ class Product:
 
     @property
     def is_stale(self) -> bool:
-        """Whether a segment that it was made from has been corrected since."""
-        return bool(self.outline and segments.edited(self.outline, self.record.get("voxel_counts", {})))
+        """Whether a segment that it was made from has been corrected since, or a volume moved."""
+        record = self.record
+        if any(changes.has_moved(nodes.find(role), at) for role, at in record.get("placements", {}).items()):
+            return True
+        return bool(self.outline and changes.edited(self.outline, record.get("voxel_counts", {})))
 
     def note(self, **entries: Any) -> None:
         state_node().SetParameter(f"made.{self.name}", json.dumps(self.record | entries))
 
     @contextmanager
     def making(self, basis: Basis, **record: Any) -> Iterator["Maker"]:
-        """Nodes of the last run that the block does not renew are removed."""
+        """Nodes of the last run that the block does not renew are removed.
+
+        In the record, `placements` are those of further volumes by their roles, and `by_hand` names the nodes that
+        hold the user's own work.
+        """
         state_node().UnsetParameter(f"made.{self.name}")
         maker = Maker(self, basis)
         yield maker
@@ -88,7 +98,9 @@ class Product:
                 nodes.remove(node)
         nodes.refer(f"image.{self.name}", basis.image)
         nodes.refer(f"outline.{self.name}", basis.outline)
-        self.note(format_version=FORMAT_VERSION, case=basis.case, voxel_counts=basis.voxel_counts, **record)
+        own = {f"image.{self.name}": basis.placement} if basis.placement else {}
+        record["placements"] = own | record.get("placements", {})
+        self.note(format_version=FORMAT_VERSION, case=basis.case, voxel_counts=basis.fingerprints, **record)
 
     def release(self, role: str) -> None:
         """Leave a node to the user: no later run changes or removes it."""
@@ -119,5 +131,8 @@ class Maker:
 def remove_made_from(images: Collection[slicer.vtkMRMLNode]) -> None:
     for name, image in nodes.find_all("image.").items():
         if image in images:
-            remove_made_from(list(Product(name).nodes.values()))
-            Product(name).remove()
+            product = Product(name)
+            for role in product.record.get("by_hand", ()):
+                product.release(role)
+            remove_made_from(list(product.nodes.values()))
+            product.remove()

@@ -10,10 +10,11 @@ from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.export.colours import score_colours
 from ProstateCADLib.export.result_json import summary_to_json
 from ProstateCADLib.export.windows import ADC_WINDOW, high_b_window, t2w_window
-from ProstateCADLib.logic import appearance, nodes, products, segments
+from ProstateCADLib.grids import to_array
+from ProstateCADLib.logic import appearance, changes, nodes, products, segments
 from ProstateCADLib.logic.cases import case_of, mark
 from ProstateCADLib.logic.conversion import to_ras, write_volume
-from ProstateCADLib.logic.results import VOLUME_NAMES, Results, published_counts
+from ProstateCADLib.logic.results import VOLUME_NAMES, Results, published_segments
 from ProstateCADLib.logic.state import state_node
 from ProstateCADLib.prediction.findings import Box
 
@@ -79,11 +80,16 @@ def holds(node: slicer.vtkMRMLVolumeNode | None, image: sitk.Image) -> bool:
 
 def _keep_corrections(earlier: Results, analysis: Analysis, case: str) -> None:
     """Corrected zones that went into this analysis live on in it. Any other work of the user's is copied."""
-    state, counts = state_node(), segments.voxel_counts(earlier.segmentation)
-    changed = earlier.edited_segments | (counts.keys() - published_counts().keys())
+    state, node = state_node(), earlier.segmentation
+    changed = earlier.edited_segments | (segments.names(node).keys() - published_segments().keys())
     is_corrected = bool(changed) or earlier.is_corrected
-    zones = np.bincount(sitk.GetArrayViewFromImage(analysis.zones)[sitk.GetArrayViewFromImage(analysis.zones) > 0])
-    same_zones = earlier.case == case and zones.tolist() == [0, counts.get("zone1"), counts.get("zone2")]
+    same_zones = (
+        is_corrected
+        and earlier.case == case
+        and np.array_equal(
+            to_array(segments.read_labels(node, segments.zone_values(node), analysis.zones)), to_array(analysis.zones)
+        )
+    )
     if is_corrected and not (same_zones and changed <= {"zone1", "zone2"}):
         keep_aside(earlier.segmentation, f"{earlier.name} segmentation")
     state.SetParameter("result.corrected", "true" if is_corrected and same_zones else "")
@@ -104,7 +110,7 @@ def _write_segmentation(analysis: Analysis) -> None:
         segments.add_segments(node, analysis.lesion_labels, lesions)
         node.CreateClosedSurfaceRepresentation()
     appearance.style_segmentation(node)
-    state_node().SetParameter("result.segments", json.dumps(segments.voxel_counts(node)))
+    state_node().SetParameter("result.segments", json.dumps(changes.fingerprints(node)))
 
 
 def _write_boxes(boxes: dict[int, Box]) -> None:

@@ -1,6 +1,7 @@
 """The Features module's quantitative maps, with each region's values and DCE curve."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,21 +11,22 @@ import SimpleITK as sitk
 import slicer
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.logic import layout, map_nodes, nodes, segments
+from ProstateCADLib.logic import changes, layout, map_nodes, nodes, segments
 from ProstateCADLib.logic.conversion import read_volume
 from ProstateCADLib.logic.inputs import Inputs, check_one_study
 from ProstateCADLib.logic.main_job import is_at_hand, origin_of
 from ProstateCADLib.logic.nodes import Volume
 from ProstateCADLib.logic.products import Basis, Maker, Product
 from ProstateCADLib.logic.results import Results
-from ProstateCADLib.logic.sequences import read_dce
+from ProstateCADLib.logic.sequences import proxy_of, read_dce
 from ProstateCADLib.logic.steps import Step
 from ProstateCADLib.logic.tasks.quantities import quantify
+from ProstateCADLib.logic.tasks.sources import Origin
 from ProstateCADLib.maps.settings import GROUPS, MapSettings
 from ProstateCADLib.study.study import Study
 
 MAPS = Product("maps")
-_TIME = "Time (s)"
+_TIME, _DCE_PHASE = "Time (s)", "made.dce.phase"
 
 
 def maps_step(
@@ -32,7 +34,8 @@ def maps_step(
 ) -> Step[dict[str, Volume]]:
     """`options`: the nodes `adc`, `hbv`, `dwi` and `dce`; the entries of `MapSettings`; and those of `MapsRequest`.
 
-    For the result's T2W without any of those nodes, the series are read from the study's files.
+    For the result's T2W without any of those nodes, the series are read from the study's files. Either way, each map
+    lies where the views show its series.
     """
     given = {role: node for role in ("adc", "hbv", "dwi", "dce") if (node := options.pop(role, None))}
     settings = MapSettings(**{one.name: options.pop(one.name) for one in fields(MapSettings) if one.name in options})
@@ -44,12 +47,16 @@ def maps_step(
     names, masks = segments.names(outline), segments.read_segments(outline) if outline else {}
     if outline and len(set(segments.zone_values(outline).values())) > 1:
         options["zones"] = segments.read_zones(outline, read_volume(t2w))
-    basis = Basis.of(t2w, outline, masks)
+    basis, placements = Basis.of(t2w, outline, masks), _watch(given)
+    if isinstance(source, Origin):
+        placements = {_DCE_PHASE: None}
+        if (phase := nodes.find(_DCE_PHASE)) and phase.GetTransformNodeID():
+            options["moved_dce"], placements = read_dce(phase), {_DCE_PHASE: changes.placement(phase)}
 
     def deliver(found: tuple[dict[str, sitk.Image], dict[str, Any]]) -> dict[str, Volume]:
         images, record = found
         regions = {segment_id: names[segment_id] for segment_id in masks} or {"gland": "Gland"}
-        with MAPS.making(basis, regions=regions, **record) as maker:
+        with MAPS.making(basis, regions=regions, placements=placements, **record) as maker:
             map_nodes.write_maps(maker, images, record["maps"])
             _write_tables(maker, regions, record)
         map_nodes.show_map(MAPS, "ktrans" if "ktrans" in images else next(iter(images)))
@@ -81,9 +88,20 @@ def plot_curve(segment_id: str) -> slicer.vtkMRMLPlotChartNode:
     return made["chart"]
 
 
+def _watch(given: dict[str, Any]) -> dict[str, changes.Placement]:
+    """Where the loaded series lie, by the roles that now refer to them."""
+    placements = {}
+    for role, series in given.items():
+        node = next(iter(series.values())) if isinstance(series, Mapping) else proxy_of(series) or series
+        if node.IsA("vtkMRMLVolumeNode"):
+            nodes.refer(f"series.maps.{role}", node)
+            placements[f"series.maps.{role}"] = changes.placement(node)
+    return placements
+
+
 def _loaded_study(t2w: Volume, given: dict[str, Any]) -> Study:
-    dce = given.pop("dce", None)
-    study = Inputs(t2w=t2w, **given).source()[1]
+    dce, diffusion = given.get("dce"), {role: node for role, node in given.items() if role != "dce"}
+    study = Inputs(t2w=t2w, **diffusion).source()[1]
     assert isinstance(study, Study)
     if dce is None:
         return study

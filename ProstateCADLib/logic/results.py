@@ -10,7 +10,7 @@ import slicer
 from ProstateCADLib.analysis import Analysis, Summary
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.export.result_json import summary_from_json
-from ProstateCADLib.logic import cases, nodes, segments
+from ProstateCADLib.logic import cases, changes, nodes, segments
 from ProstateCADLib.logic.conversion import read_frames
 from ProstateCADLib.logic.state import state_node
 
@@ -66,7 +66,7 @@ class Results:
 
     @property
     def edited_segments(self) -> set[str]:
-        return segments.edited(self.segmentation, published_counts()) if self.segmentation else set()
+        return changes.edited(self.segmentation, published_segments()) if self.segmentation else set()
 
     @property
     def is_corrected(self) -> bool:
@@ -93,8 +93,8 @@ class Results:
         return Analysis(summary=self.summary, zones=zones, lesion_labels=labels, **images)
 
 
-def published_counts() -> dict[str, int]:
-    """The voxels of each segment, as the analysis left it."""
+def published_segments() -> dict[str, str | int]:
+    """The fingerprint of each segment, as the analysis left it."""
     return dict(json.loads(state_node().GetParameter("result.segments") or "{}"))
 
 

@@ -11,7 +11,8 @@ from vtk.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.export.colours import ZONE_COLOURS, ZONE_NAMES
-from ProstateCADLib.grids import bounding_box
+from ProstateCADLib.grids import Array, bounding_box
+from ProstateCADLib.logic import editor
 from ProstateCADLib.logic.conversion import ijk_to_ras, read_voxels
 from ProstateCADLib.logic.masks import paint
 
@@ -20,6 +21,7 @@ _ZONE_WORDS = {1: r"peripheral|\bpz\b", 2: r"transition|central|\b(tz|cz|cg)\b"}
 
 
 def clear(node: slicer.vtkMRMLSegmentationNode) -> None:
+    editor.take_back(node)
     node.GetSegmentation().RemoveAllSegments()
     node.RemoveClosedSurfaceRepresentation()
     node.GetSegmentation().SetSourceRepresentationName(_LABEL_MAP)
@@ -88,21 +90,21 @@ def gland_values(node: slicer.vtkMRMLSegmentationNode) -> dict[str, int]:
     return zones if len(set(zones.values())) > 1 else dict.fromkeys(whole or (named if len(named) == 1 else ()), 1)
 
 
-def voxel_counts(node: slicer.vtkMRMLSegmentationNode) -> dict[str, int]:
-    """Of each segment: editing changes them, while saving and reopening does not."""
-    segmentation, counts = node.GetSegmentation(), {}
-    for segment_id in segmentation.GetSegmentIDs():
-        segment = segmentation.GetSegment(segment_id)
-        voxels = segment.GetRepresentation(_LABEL_MAP)
-        labels = np.empty(0) if voxels is None or voxels.IsEmpty() else vtk_to_numpy(voxels.GetPointData().GetScalars())
-        counts[segment_id] = int(np.count_nonzero(labels == segment.GetLabelValue()))
-    return counts
-
-
-def edited(node: slicer.vtkMRMLSegmentationNode, earlier_counts: Mapping[str, int]) -> set[str]:
-    """Those of the earlier segments that have been changed or deleted."""
-    counts = voxel_counts(node)
-    return {segment_id for segment_id, count in earlier_counts.items() if counts.get(segment_id) != count}
+def own_voxels(
+    node: slicer.vtkMRMLSegmentationNode, segment_id: str
+) -> tuple[Array, list[int], vtk.vtkMatrix4x4] | None:
+    """The mask within its bounding box, the indices (x, y, z) of that box's corner, and its grid. None if empty."""
+    segment = node.GetSegmentation().GetSegment(segment_id)
+    shared = segment.GetRepresentation(_LABEL_MAP)
+    if shared is None or shared.IsEmpty():
+        return None
+    labels = vtk_to_numpy(shared.GetPointData().GetScalars()).reshape(shared.GetDimensions()[::-1])
+    inside = labels == segment.GetLabelValue()
+    if not inside[part := bounding_box(inside)].any():
+        return None
+    shared.GetImageToWorldMatrix(matrix := vtk.vtkMatrix4x4())
+    corner = [int(at + axis.start) for at, axis in zip(shared.GetExtent()[::2], part[::-1], strict=True)]
+    return inside[part], corner, matrix
 
 
 def read_segment(node: slicer.vtkMRMLSegmentationNode, segment_id: str, *, in_world: bool = True) -> sitk.Image | None:
@@ -110,21 +112,11 @@ def read_segment(node: slicer.vtkMRMLSegmentationNode, segment_id: str, *, in_wo
     if segment_id not in names(node):
         raise InputError(f"{node.GetName()} has no segment {segment_id}. It has: {', '.join(names(node)) or 'none'}.")
     node.CreateBinaryLabelmapRepresentation()
-    segment = node.GetSegmentation().GetSegment(segment_id)
-    shared = segment.GetRepresentation(_LABEL_MAP)
-    if shared is None or shared.IsEmpty():
+    if not (found := own_voxels(node, segment_id)):
         return None
-    inside = vtk_to_numpy(shared.GetPointData().GetScalars()).reshape(shared.GetDimensions()[::-1])
-    inside = inside == segment.GetLabelValue()
-    if not inside.any():
-        return None
-    part, voxels, matrix = bounding_box(inside), vtk.vtkImageData(), vtk.vtkMatrix4x4()
-    starts = shared.GetExtent()[::2]
-    voxels.SetExtent(
-        [at + end for at, axis in zip(starts, part[::-1], strict=True) for end in (axis.start - 1, axis.stop)]
-    )
-    voxels.GetPointData().SetScalars(numpy_to_vtk(np.pad(inside[part], 1).astype(np.uint8).ravel(), deep=True))
-    shared.GetImageToWorldMatrix(matrix)
+    (inside, corner, matrix), voxels = found, vtk.vtkImageData()
+    voxels.SetExtent([end for at, size in zip(corner, inside.shape[::-1], strict=True) for end in (at - 1, at + size)])
+    voxels.GetPointData().SetScalars(numpy_to_vtk(np.pad(inside, 1).astype(np.uint8).ravel(), deep=True))
     (mask,) = read_voxels(voxels, matrix, node.GetParentTransformNode() if in_world else None)
     binary: sitk.Image = sitk.Cast(mask, sitk.sitkFloat32) > 0.5  # a warp interpolates it
     return binary
@@ -157,13 +149,3 @@ def read_zones(node: slicer.vtkMRMLSegmentationNode, grid: sitk.Image) -> sitk.I
     if set(values.values()) != set(ZONE_NAMES):
         raise InputError(f'{node.GetName()} lacks a zone. Name its segments "Peripheral zone" and "Transition zone".')
     return read_labels(node, values, grid)
-
-
-def editor_node() -> slicer.vtkMRMLSegmentEditorNode:
-    """Segment Editor takes its segmentation and settings from this singleton."""
-    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
-    if editor is None:
-        editor = slicer.vtkMRMLSegmentEditorNode()
-        editor.SetSingletonTag("SegmentEditor")
-        editor = slicer.mrmlScene.AddNode(editor)
-    return editor

@@ -8,7 +8,7 @@ import slicer
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.export.colours import ZONE_COLOURS
-from ProstateCADLib.logic import appearance, layout, segments, views
+from ProstateCADLib.logic import appearance, changes, editor, layout, segments, views
 from ProstateCADLib.logic.cases import case_for, case_on_show
 from ProstateCADLib.logic.conversion import read_volume
 from ProstateCADLib.logic.nodes import Segmentation, Volume
@@ -85,18 +85,13 @@ def show(t2w: Volume, zones: Segmentation) -> None:
 
 def prepare_editor(t2w: Volume, zones: Segmentation) -> None:
     """Sets up Segment Editor so that painting one zone takes from the other, and leaves the lesions alone."""
-    editor = segments.editor_node()
     parts = segments.gland_values(zones)
     zones.CreateDefaultDisplayNodes()
     for segment_id in segments.names(zones):
         zones.GetDisplayNode().SetSegmentVisibility(segment_id, segment_id in parts)
     if sectors := SECTORS.nodes.get("sectors"):
         sectors.SetDisplayVisibility(False)
-    with slicer.util.NodeModify(editor):
-        editor.SetAndObserveSegmentationNode(zones)
-        editor.SetAndObserveSourceVolumeNode(t2w)
-        editor.SetSelectedSegmentID(next(iter(parts), None))
-        editor.SetOverwriteMode(editor.OverwriteVisibleSegments)
+    editor.hand_over(zones, t2w, next(iter(parts), None), slicer.vtkMRMLSegmentEditorNode.OverwriteVisibleSegments)
 
 
 def _deliver(basis: Basis, labels: sitk.Image, source: str, warnings: tuple[str, ...]) -> Segmentation:
@@ -112,6 +107,7 @@ def _deliver(basis: Basis, labels: sitk.Image, source: str, warnings: tuple[str,
 
     with ZONES.making(basis, source=source, warnings=warnings) as maker:
         node = results.segmentation if results else maker.node("zones", "vtkMRMLSegmentationNode", "zones")
+        editor.take_back(node)
         with slicer.util.NodeModify(node):
             for segment_id in segments.zone_values(node) if results else segments.names(node):
                 node.RemoveSegment(segment_id)
@@ -124,10 +120,11 @@ def _deliver(basis: Basis, labels: sitk.Image, source: str, warnings: tuple[str,
     appearance.style_segmentation(node)
     if not results:
         node.GetDisplayNode().RemoveAllViewNodeIDs()
-    ZONES.note(made_counts=segments.voxel_counts(node))
+    ZONES.note(made_counts=changes.fingerprints(node))
     show(basis.image, node)
     return node
 
 
 def _is_as_made(node: Segmentation) -> bool:
-    return bool(segments.voxel_counts(node) == ZONES.record["made_counts"])
+    made = ZONES.record["made_counts"]
+    return made.keys() == segments.names(node).keys() and not changes.edited(node, made)

@@ -55,6 +55,13 @@ def test_a_package_that_is_too_old_is_not_replaced(packages, monkeypatch):
     assert not slicer.app._installs
 
 
+def test_pytorch_is_left_to_its_own_extension(packages, monkeypatch):
+    monkeypatch.setattr(packages, "missing_packages", lambda _: ["torch>=2.6"])
+    with pytest.raises(ProstateCADError, match="PyTorch extension"):
+        packages.ensure_packages("train-networks")
+    assert not slicer.app._installs
+
+
 def resolve(requirements, platform, folder):
     (folder / "needs.in").write_text("\n".join(requirements))
     (folder / "pins.txt").write_text("\n".join(SLICER_PINS))

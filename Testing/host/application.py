@@ -13,6 +13,7 @@ import slicer
 from Testing.host import pythonqt, stand_ins, widgets
 from Testing.host.pythonqt import proxy_class, qt
 from Testing.host.scene import boot
+from Testing.host.stand_ins import segment_editor
 
 SLICERS_OWN_MODULES = ("DICOM", "Markups", "SegmentEditor", "Transforms")
 
@@ -127,14 +128,18 @@ def select_module(name):
     if name == application._selected:
         return
     if earlier := selected_widget():
+        earlier.parent.isEntered = False
         earlier.exit()
         earlier.parent.hide()
     application._selected = name
     if widget := selected_widget():
         widget.parent.show()
+        widget.parent.isEntered = True
         widget.enter()
     elif name in application._modules:
         open_widget(application._modules[name])
+    elif name == "SegmentEditor":
+        segment_editor.enter()
 
 
 def selected_widget():
@@ -152,7 +157,7 @@ def close_widgets():
 
 def open_widget(module):
     """Make a widget for a module of `load_modules`, and enter it. Other widgets stay as they are."""
-    parent = qt.QWidget()
+    parent = proxy_class(widgets.qSlicerScriptedLoadableModuleWidget)()
     parent.setLayout(qt.QVBoxLayout())
     widget = getattr(module.script, module.script.__name__ + "Widget")(parent)
     widget.setup()
@@ -160,8 +165,19 @@ def open_widget(module):
     parent.show()
     slicer.app._selected = module.script.__name__
     slicer.app._widgets.append(widget)
+    parent.isEntered = True
     widget.enter()
     pythonqt.application.processEvents()
+    return widget
+
+
+def reload_widget():
+    """`slicer.util.reloadScriptedModule`: a new widget is set up in the old one's parent, and is not entered."""
+    earlier = selected_widget()
+    earlier.panel.widget.hide()
+    earlier.cleanup()
+    widget = slicer.app._widgets[slicer.app._widgets.index(earlier)] = type(earlier)(earlier.parent)
+    widget.setup()
     return widget
 
 

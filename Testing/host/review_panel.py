@@ -58,15 +58,6 @@ def submit(panel, *, agree=True):
         click(panel.study.submit)
 
 
-def click_row(table, row):
-    table = pythonqt.real(table)
-    click(table.viewport(), table.visualItemRect(table.item(row, 0)).center())
-
-
-def rows(table):
-    return [[table.item(row, column).text() for column in range(table.columnCount)] for row in range(table.rowCount)]
-
-
 def distance_from_red_slice(position_ras):
     plane = slicer.mrmlScene.GetSingletonNode("Red", "vtkMRMLSliceNode")
     return abs(np.linalg.solve(slicer.util.arrayFromVTKMatrix(plane.GetSliceToRAS()), [*position_ras, 1])[2])

@@ -1,6 +1,7 @@
 """Stand-ins for ctk and qMRML widgets. Each has only members that the header of the real class exposes to Python."""
 
 import slicer
+import vtk
 
 from Testing.host.pythonqt import Core, Property, Signal, Widgets
 
@@ -71,8 +72,16 @@ class qMRMLNodeComboBox(Widgets.QWidget):
     def setMRMLScene(self, scene):
         for tag in self._observers:
             self._scene.RemoveObserver(tag)
-        events = (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent) if scene else ()
+
+        @vtk.calldata_type(vtk.VTK_OBJECT)
+        def on_added(_scene, _event, node):  # as in the real scene model, one row is added and no other is touched
+            if self._lists(node):
+                self._box.addItem(node.GetName(), node.GetID())
+                self._announce()
+
+        events = (scene.NodeRemovedEvent, scene.EndBatchProcessEvent) if scene else ()
         self._scene, self._observers = scene, [scene.AddObserver(e, lambda *_: self._refresh()) for e in events]
+        self._observers += [scene.AddObserver(scene.NodeAddedEvent, on_added)] if scene else []
         self._refresh()
 
     def currentNode(self):
@@ -82,6 +91,10 @@ class qMRMLNodeComboBox(Widgets.QWidget):
         self._box.setCurrentIndex(self._box.findData(node.GetID() if node else ""))
         self._announce()
 
+    def _lists(self, node):
+        fits = node.IsA if self.showChildNodeTypes else node.GetClassName().__eq__
+        return any(map(fits, self.nodeTypes)) and not node.GetHideFromEditors()
+
     def _refresh(self):
         previous_row = self._box.currentIndex()
         self._box.clear()
@@ -89,7 +102,7 @@ class qMRMLNodeComboBox(Widgets.QWidget):
             self._box.addItem("None", "")
         for kind in self.nodeTypes if self._scene else ():
             for node in slicer.util.getNodesByClass(kind):
-                if (self.showChildNodeTypes or node.GetClassName() == kind) and not node.GetHideFromEditors():
+                if self._lists(node):
                     self._box.addItem(node.GetName(), node.GetID())
         row = self._box.findData(self._id)
         # As in any QComboBox, a neighbour takes the place of a current row that is removed.
@@ -100,6 +113,12 @@ class qMRMLNodeComboBox(Widgets.QWidget):
         previous, self._id = self._id, self._box.currentData() or ""
         if previous != self._id:
             self.currentNodeChanged.emit(self.currentNode())
+
+
+class qSlicerScriptedLoadableModuleWidget(Widgets.QWidget):
+    """Slicer, Base/QTGUI/qSlicerAbstractModuleWidget.h: the `parent` of a scripted module's widget."""
+
+    isEntered = stored(bool, "isEntered", False)
 
 
 class qSlicerScriptedLoadableModule(Core.QObject):

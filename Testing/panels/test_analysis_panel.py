@@ -174,3 +174,21 @@ def test_missing_packages_are_asked_for_and_a_refusal_is_explained(panel, monkey
     assert slicer.app._installs.pop().asked
     assert "absent-package>=2" in panel.job_bar.error.text
     assert not panel.job_bar.running
+
+
+@pytest.mark.parametrize("x", [3, 30, 200])
+@pytest.mark.parametrize(("keys", "psa_ng_ml"), [("7.2", 7.2), ("7,2", 7.2), ("0,45", 0.45), ("12 ng", 12)])
+def test_a_psa_can_be_typed_wherever_its_empty_box_was_clicked(panel, x, keys, psa_ng_ml):
+    box = real(panel.study.numbers["psa_ng_ml"])
+    click(box.findChild(pythonqt.Widgets.QLineEdit), pythonqt.Core.QPoint(x, 8))
+    pythonqt.Test.QTest.keyClicks(box, keys)
+    assert panel.study.inputs().psa_ng_ml == psa_ng_ml
+    box.interpretText()
+    assert box.text() == f"{psa_ng_ml:.2f} ng/mL"
+
+
+def test_a_newcomer_can_try_an_example(panel, quick_jobs):
+    click(panel.example_button)
+    finish(panel)
+    assert panel.findings.heading.text == "Example (synthetic phantom)" and not panel.example_button.visible
+    assert Results.in_scene().summary.lesions[0].sector.startswith("left")

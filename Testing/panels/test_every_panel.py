@@ -12,7 +12,7 @@ from ProstateCADLib.logic.cases import case_of
 from ProstateCADLib.logic.state import state_node
 from Testing.host import pythonqt
 from Testing.host.analyses import analyze_by_name, tilted_image
-from Testing.host.application import click, refusal, run, unfold, wait_until
+from Testing.host.application import click, refusal, reload_widget, run, unfold, wait_until
 from Testing.host.fixtures import loaded_modules
 from Testing.host.scene import SLICE_VIEWS, layers, load_phantom, load_volume, visible_overlays
 from Testing.resources import ROOT
@@ -92,6 +92,15 @@ def test_a_second_patient_leaves_nothing_of_the_first(second, open_panel, analys
     assert prediction.result.visible == (second == "analysed")
     assert not open_panel("ProstateCADFeatures").radiomics.maps.widget.visible
     assert not open_panel("ProstateCADSegmentation").sectors.checked
+
+
+@pytest.mark.parametrize("name", ["ProstateCAD", *BARS])
+def test_a_panel_follows_the_scene_after_reload(name, open_panel):
+    t2w = loaded_study()
+    open_panel(name)
+    state_node().RemoveNodeReferenceIDs(None)
+    panel = reload_widget().panel
+    assert (panel.study.inputs().t2w if name == "ProstateCAD" else panel.image) is t2w
 
 
 def test_no_model_runs_during_an_unassisted_read(open_panel):

@@ -9,6 +9,9 @@ from Testing.host.fixtures import skip_without_qt
 skip_without_qt()
 
 from ProstateCADLib.logic import segments, sequences
+from ProstateCADLib.logic.layout import extent_of
+from ProstateCADLib.logic.map_nodes import volumes_of
+from ProstateCADLib.logic.quantities import MAPS
 from ProstateCADLib.study.phantom import TISSUES, phantom_zones
 from ProstateCADLib.study.study import Dce
 from Testing.host import pythonqt
@@ -58,6 +61,27 @@ def test_the_maps_and_the_curve_of_a_lesion_give_its_known_kinetics(open_panel, 
     erase_top_slice(panel.fields["outline"], "zone1")
     panel.enter()
     assert "Out of date" in form.maps.warnings.text
+
+
+def test_the_maps_follow_what_the_analysis_and_the_user_have_aligned(open_panel, analysed, module):
+    panel = open_panel(FEATURES)
+    form = panel.quantities
+    without_motion_correction(panel)
+    click(panel.fields.widgets["make_muscle"])
+    run(form.job_bar)
+    adc, analysed_adc = (slicer.util.arrayFromVolume(node) for node in (volumes_of(MAPS)["adc"], analysed.adc))
+    assert np.allclose(adc, analysed_adc, atol=1)
+
+    phase = module.script.ProstateCADLogic().show_series("dce")
+    assert "Out of date" not in form.maps.warnings.text
+    before = extent_of(volumes_of(MAPS)["ktrans"])[0]
+    put_under([phase], (-20, 0, 0), 0)  # the lesion's outline now lies over other tissue
+    panel.enter()
+    assert "Out of date" in form.maps.warnings.text
+    run(form.job_bar)
+    assert "Out of date" not in form.maps.warnings.text
+    assert extent_of(volumes_of(MAPS)["ktrans"])[0] - before == pytest.approx((-20, 0, 0), abs=0.01)
+    assert medians(panel)["ktrans"] < 0.5 * KINETICS["lesion"][0]
 
 
 def test_a_loaded_dce_sequence_under_a_transform_needs_its_times(open_panel, quick_jobs, scene):

@@ -9,11 +9,13 @@ from Testing.host.fixtures import skip_without_qt
 skip_without_qt()
 
 from ProstateCADLib.export.colours import GREEN, RED, YELLOW
+from ProstateCADLib.logic.model_cards import card_of
 from ProstateCADLib.logic.results import Results
 from ProstateCADLib.models.model import shipped_model
 from ProstateCADLib.tables import write_csv
 from Testing.host.application import cells, choose, click, refusal, run, unfold
 from Testing.host.scene import boot, layers, save_and_reopen, visible_overlays
+from Testing.prediction.test_training import cohort, own_network  # noqa: F401
 
 PREDICTION = "ProstateCADPrediction"
 
@@ -121,3 +123,24 @@ def test_a_calculator_is_trained_and_used_only_on_request(open_panel, analysed, 
     choose(panel.calculator.lesion, "1")
     click(panel.calculator.fill_button)
     assert float(entry["risk.adc"].text) == pytest.approx(analysed.summary.lesions[0].adc_mean, abs=0.1)
+
+
+@pytest.mark.parametrize("method", ["ensemble", "onnx"])
+def test_a_detector_is_trained_from_members_or_from_the_users_network(method, open_panel, quick_jobs, cohort, tmp_path):  # noqa: F811
+    panel = open_panel(PREDICTION)
+    form, entry = panel.training, panel.fields.widgets
+    unfold(form.widget)
+    choose(entry["method"], method)
+    entry["cohort"].edit.text, entry["output"].edit.text = str(cohort[0]), str(tmp_path / "mine")
+    entry["minutes"].value = 0
+    if method == "onnx":
+        entry["network"].edit.text = str(own_network(tmp_path / "own.onnx", [0, -2, 0]))
+    else:
+        click(entry["with_logistic"])
+        assert "two members" in refusal(form.job_bar)
+        click(entry["with_voxel"])
+    run(form.job_bar)
+    click(form.use_button)
+    card = card_of(panel.detector.model())
+    assert (card.method, card.figures["held_out"]["case_auroc"]) == (method, 1)
+    assert panel.card.text.startswith("Name: mine")

@@ -21,19 +21,18 @@ from ProstateCADLib.review.stored import read_review
 from ProstateCADLib.study.cohort import read_cohort
 from ProstateCADLib.study.masks import read_mask
 from Testing.host import review_mouse
-from Testing.host.application import click, select_module, unfold, wait_until
+from Testing.host.application import cells, click, click_row, run, select_module, unfold
 from Testing.host.review_panel import (
-    click_row,
     click_sector,
     distance_from_red_slice,
     press,
-    rows,
     segment_centre,
     session,
     settle,
     show,
     type_into,
 )
+from Testing.host.scene import SLICE_VIEWS, layers
 from Testing.host.views import can_render
 from Testing.review.cases import lesion_centre, patient
 
@@ -52,14 +51,8 @@ def panel(open_panel):
     assert not panel.error.text
 
 
-def run(job_bar):
-    click(job_bar.start_button)
-    wait_until(lambda: not job_bar.running)
-    assert not job_bar.error.text
-
-
 def test_the_views_jump_to_each_finding(panel):
-    assert [row[1] for row in rows(panel.findings.table)] == ["?"] * 3
+    assert [row[1] for row in cells(panel.findings.table)] == ["?"] * 3
     for move, number in (
         (lambda: click(panel.findings.next), 2),
         (lambda: press(panel, "N"), 3),
@@ -100,7 +93,7 @@ def test_scores_give_the_category_and_everything_is_on_disk_at_once(panel):
 def test_a_whole_review_by_keyboard_with_undo(panel):
     for keys in ("3", "D", "Alt+2", "Y", "K", "N", "X", "5", "O", "C"):
         press(panel, keys)
-    assert [(row[1], row[5]) for row in rows(panel.findings.table)] == [
+    assert [(row[1], row[5]) for row in cells(panel.findings.table)] == [
         ("Accepted", "4"),
         ("Rejected", "–"),
         ("Accepted", "5"),
@@ -115,7 +108,7 @@ def test_a_whole_review_by_keyboard_with_undo(panel):
     press(panel, "Ctrl+Y")
     assert panel.finding.reject.checked
     click(panel.restart)
-    assert [row[1] for row in rows(panel.findings.table)] == ["?"] * 3
+    assert [row[1] for row in cells(panel.findings.table)] == ["?"] * 3
     select_module("SegmentEditor")
     press(panel, "A")
     assert not session().review.accepted
@@ -173,6 +166,29 @@ def test_what_is_painted_in_segment_editor_becomes_the_outline(panel):
     assert len(session().selected.outline) == 49 and not panel.finding.restore.enabled
 
 
+def test_segment_editor_opens_on_the_selected_lesion_and_leaves_the_diffusion_images_on_show(panel):
+    before = [layers(view) for view in SLICE_VIEWS]
+    click(panel.findings.next)
+    click(panel.finding.redraw)
+    editor = slicer.mrmlScene.GetSingletonNode("SegmentEditor", "vtkMRMLSegmentEditorNode")
+    assert (editor.GetSelectedSegmentID(), [layers(view) for view in SLICE_VIEWS]) == ("finding2", before)
+
+    show(patient(2), "second")
+    select_module("ProstateCADReview")
+    assert editor.GetSegmentationNode() is None  # or its Undo would bring back the first patient's lesions
+
+
+def test_the_next_patient_does_not_seem_to_have_a_report_already(panel, quick_jobs, tmp_path):
+    panel.afterwards.report_folder.edit.text = str(tmp_path)
+    run(panel.afterwards.report)
+    assert panel.afterwards.report.status.text.startswith("first: written to")
+    assert next(tmp_path.iterdir()).name.startswith("first report 2")
+    show(patient(2, psa_ng_ml=6), "second")
+    settle(panel)
+    assert not panel.afterwards.report.status.visible
+    assert panel.figures.text == "Gland volume: 24 mL. PSA density: 0.25 ng/mL² (PSA 6 ng/mL)"
+
+
 def test_from_confirmation_to_report_grades_and_training_case(panel, quick_jobs, tmp_path):
     for keys in ("4", "N", "3", "N", "X"):
         assert not panel.case.confirm.enabled
@@ -208,7 +224,7 @@ def test_a_prior_study_is_compared_and_shown(panel, quick_jobs, monkeypatch):
     unfold(form.prior_section)
     panel.fields["prior"] = "last year"
     run(form.compare)
-    assert [row[:3] for row in rows(form.changes)] == [
+    assert [row[:3] for row in cells(form.changes)] == [
         ["1", "left apex PZpl", "7 → 7"],
         ["2", "left apex PZpl (new)", "7"],
         ["3", "left apex PZpl (new)", "7"],
@@ -230,7 +246,7 @@ def test_a_whole_reading_of_a_real_study(open_panel, data, tmp_path):
     click(main.findings.review_button)
     panel = open_panel(slicer.util.selectedModule())
     click(panel.finding.dwi.buttons[5])
-    assert rows(panel.findings.table)[0][1::4] == ["Accepted", "5"]
+    assert cells(panel.findings.table)[0][1::4] == ["Accepted", "5"]
 
     click(panel.findings.next)
     while session().review.category is None:

@@ -19,12 +19,11 @@ from ProstateCADLib.logic.review import opening
 from ProstateCADLib.logic.state import state_node
 from ProstateCADLib.review.autosave import autosave_folder
 from ProstateCADLib.review.stored import read_review
-from Testing.host.application import click, unfold, wait_until
+from Testing.host.application import cells, click, unfold, wait_until
 from Testing.host.review_panel import (
     click_sector,
     distance_from_red_slice,
     press,
-    rows,
     segment_centre,
     session,
     settle,
@@ -65,11 +64,11 @@ def visible_segmentations():
 def test_a_saved_scene_restores_everything_on_another_computer(panel, tmp_path, monkeypatch):
     session().add(lesion_centre(FIRST, 3), 12)
     click(panel.finding.move)
-    review, table = session().review, rows(panel.findings.table)
+    review, table = session().review, cells(panel.findings.table)
     monkeypatch.setenv("PROSTATECAD_REVIEWS", str(tmp_path / "elsewhere"))
     save_and_reopen(tmp_path / "scene.mrb")
     settle(panel)
-    assert session().review == review and rows(panel.findings.table) == table
+    assert session().review == review and cells(panel.findings.table) == table
     assert panel.finding.widget.text == "Lesion 4" and not panel.recover.visible
     assert segment_centre(2) == pytest.approx(to_ras(lesion_centre(FIRST, 2)), abs=0.01)
     assert len(visible_segmentations()) == len(slicer.util.getNodesByClass("vtkMRMLMarkupsNode")) == 2
@@ -101,7 +100,11 @@ def test_a_second_patient_leaves_nothing_of_the_first(panel):
     assert not panel.body.visible and len(visible_segmentations()) == 1
     assert not any("first" in state_node().GetParameter(name) for name in state_node().GetParameterNames())
     settle(panel)
-    assert (panel.heading.text, len(rows(panel.findings.table)), panel.finding.comment.widget.text) == ("second", 1, "")
+    assert (panel.heading.text, len(cells(panel.findings.table)), panel.finding.comment.widget.text) == (
+        "second",
+        1,
+        "",
+    )
     assert not panel.findings.undo.enabled and len(session().overlay.node.GetSegmentation().GetSegmentIDs()) == 1
     with pytest.raises(InputError, match="no longer on show"):
         first.accept()
@@ -114,7 +117,7 @@ def test_loading_another_volume_hides_the_review(panel, tmp_path):
     assert not panel.body.visible and not visible_segmentations() and panel.fields["t2w"] is loaded
     views.show_results(Results.required())
     settle(panel)
-    assert rows(panel.findings.table)[0][5] == "4" and len(visible_segmentations()) == 2
+    assert cells(panel.findings.table)[0][5] == "4" and len(visible_segmentations()) == 2
 
 
 def test_deleting_nodes_does_no_harm(panel):
@@ -217,3 +220,11 @@ def test_the_review_follows_a_transform_that_is_put_on_its_volumes(panel):
     assert segment_centre(2) == pytest.approx(turned(lesion_centre(FIRST, 2)), abs=0.01)
     assert len(session().review.findings) == 3 and session().review.finding(1).category == 4
     assert to_ras(session().review.finding(2).lesion.centre_lps_mm) == pytest.approx(segment_centre(2), abs=0.7)
+
+
+def test_a_reading_without_the_model_shows_the_loaded_sagittal_series(open_panel):
+    _, sagittal = (add_volume(FIRST.t2w, name) for name in ("t2_tse_tra", "t2_tse_sag"))
+    panel = open_panel("ProstateCADReview")
+    click(panel.start)
+    click(panel.findings.series.buttons["sagittal"])
+    assert layout.background("Yellow") is sagittal and not panel.findings.series.buttons["high_b"].enabled

@@ -1,5 +1,9 @@
 """A reader study run from the panel."""
 
+import gzip
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 from Testing.host.fixtures import loaded_modules, skip_without_qt
@@ -10,8 +14,9 @@ loaded_modules()
 import slicer
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.grids import to_array
 from ProstateCADLib.logic import layout
-from ProstateCADLib.logic.conversion import add_volume
+from ProstateCADLib.logic.conversion import add_volume, read_volume
 from ProstateCADLib.logic.results import Results
 from ProstateCADLib.logic.review import opening
 from ProstateCADLib.logic.state import state_node
@@ -19,10 +24,12 @@ from ProstateCADLib.review.autosave import autosave_folder
 from ProstateCADLib.review.reader_study.create import create_study
 from ProstateCADLib.review.reader_study.design import Plan, Reader
 from ProstateCADLib.review.reader_study.folder import StudyFolder
+from ProstateCADLib.review.reader_study.other_series import CaseSeries
 from ProstateCADLib.review.reader_study.worklist import worklist
-from ProstateCADLib.study.cohort import read_cohort
-from Testing.host.application import choose, click, unfold
-from Testing.host.review_panel import click_sector, press, rows, session, settle, submit
+from ProstateCADLib.study.cohort import Case, read_cohort
+from Testing.host.application import cells, choose, click, run, unfold
+from Testing.host.examination import dce_phases, dicom_folder
+from Testing.host.review_panel import click_sector, press, session, settle, submit
 from Testing.host.scene import save_and_reopen
 from Testing.review.cases import analyze_cohort_case, lesion_centre, patient, write_cohort
 
@@ -78,12 +85,12 @@ def test_an_unassisted_session_to_its_washout(start):
     submit(panel, agree=False)
     assert worklist(study, "R2")[0].state == "started"
     submit(panel)
-    assert not data_nodes() and [row[3] for row in rows(panel.study.table)][:3] == ["Submitted", "Ready", ""]
+    assert not data_nodes() and [row[3] for row in cells(panel.study.table)][:3] == ["Submitted", "Ready", ""]
     for _ in range(3):
         click(panel.study.open)
         assert not session().review.findings
         submit(panel)
-    assert rows(panel.study.table)[4][3].startswith("Washout until")
+    assert cells(panel.study.table)[4][3].startswith("Washout until")
     click(panel.study.open)
     assert "washout" in panel.error.text and not data_nodes()
     assert [entry.read.review.category for entry in worklist(study, "R2")[:4]] == [4, 2, 2, 2]
@@ -103,7 +110,7 @@ def test_a_case_is_resumed_after_a_pause_a_closed_scene_or_a_reopened_one(start,
         settle(panel)
         assert opening.opened() is None and panel.study.open.text == "Resume case"
         click(panel.study.open)
-        assert rows(panel.findings.table)[0][5] == "5" and layout.layers("Red").GetForegroundVolumeID()
+        assert cells(panel.findings.table)[0][5] == "5" and layout.layers("Red").GetForegroundVolumeID()
 
 
 def test_a_second_reader_sees_the_model_only_after_locking_their_own_read(start):
@@ -113,7 +120,7 @@ def test_a_second_reader_sees_the_model_only_after_locking_their_own_read(start)
     assert_blind()
     window = session().volumes.t2w.GetDisplayNode().GetWindow()
     submit(panel)
-    assert [row[1] for row in rows(panel.findings.table)] == ["Accepted", "?", "?"] and not panel.findings.undo.enabled
+    assert [row[1] for row in cells(panel.findings.table)] == ["Accepted", "?", "?"] and not panel.findings.undo.enabled
     assert Results.required().t2w.GetDisplayNode().GetWindow() == window
     for keys in ("4", "N", "X", "X"):
         press(panel, keys)
@@ -144,3 +151,32 @@ def test_the_user_s_own_data_is_never_cleared_away(start):
     add_volume(patient(9).t2w, "Own work")
     click(panel.study.pause)
     assert "Own work" in data_nodes() and layout.background("Red") is None
+
+
+def test_an_unassisted_reader_has_the_sagittal_coronal_and_dce_series(start, quick_jobs):
+    panel, study = start("unassisted")
+    series, case = panel.findings.series, CaseSeries(study.path, worklist(study, "R2")[0].code)
+    assert case.write(Case("Phantom", dicom_folder(), "Phantom")) == ()
+    for path in case.folder.iterdir():
+        assert b"Phantom" not in (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
+    click(panel.study.open)
+    for name, axis in {"sagittal": 0, "coronal": 1}.items():
+        run(series.job_bar, series.buttons[name])
+        assert read_volume(layout.background("Yellow")).GetDirection()[3 * axis + 2] in (1, -1)
+    run(series.job_bar, series.buttons["dce"])
+    series.phase.value = 10
+    assert series.time.text == "11/22, 70 s"
+    assert np.allclose(slicer.util.arrayFromVolume(layout.background("Yellow")), to_array(dce_phases()[10]), atol=0.5)
+    assert Results.in_scene() is None
+
+    submit(panel)
+    assert not data_nodes()
+    click(panel.study.open)
+    run(series.job_bar, series.buttons["dce"])
+    assert series.job_bar.status.text == "No DCE series of this study was found." and not series.buttons["dce"].enabled
+
+
+def test_the_stored_series_of_format_1_open():
+    case = CaseSeries(Path(__file__).with_name("reader-series-1"), "0a")
+    assert {plane: image.GetSize() for plane, image in case.planes().items()} == {"sagittal": (4, 3, 2)}
+    assert ([phase[0, 0, 0] for phase in case.dce().phases], case.dce().times_s) == ([1, 2], (0, 7))

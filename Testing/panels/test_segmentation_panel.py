@@ -22,6 +22,11 @@ VOXEL_ML = 0.625 * 0.625 * 3 / 1000
 SEGMENTATION = "ProstateCADSegmentation"
 
 
+def voxel_counts(node):
+    masks = segments.read_segments(node)
+    return {each: int(to_array(mask).sum()) for each, mask in masks.items()}
+
+
 def figures(panel):
     return {name: float(text.split()[0]) for name, text in cells(panel.table)}
 
@@ -57,7 +62,7 @@ def test_a_correction_makes_the_findings_stale_until_they_are_updated(open_panel
     assert (panel.image, panel.fields["zones"], panel.fields["psa"]) == (analysed.t2w, analysed.segmentation, 7.2)
     click(panel.sectors)
     sectors = slicer.util.getNode("ProstateCAD sectors")
-    assert sum(segments.voxel_counts(sectors).values()) * VOXEL_ML == pytest.approx(analysed.summary.gland_volume_ml)
+    assert sum(voxel_counts(sectors).values()) * VOXEL_ML == pytest.approx(analysed.summary.gland_volume_ml)
     left = next(key for key, name in segments.names(sectors).items() if name == "left apex PZpl")
     assert sectors.GetSegmentCenterRAS(left)[0] < -15
     assert not (panel.stale.widget.visible or panel.outdated.visible)
@@ -84,9 +89,7 @@ def test_a_correction_makes_the_findings_stale_until_they_are_updated(open_panel
 
     run(panel.job_bar)
     kept = slicer.util.getNode("Synthetic phantom segmentation (edited)")
-    assert (segments.voxel_counts(kept)["zone1"] + segments.voxel_counts(kept)["zone2"]) * VOXEL_ML == pytest.approx(
-        corrected_ml
-    )
+    assert (voxel_counts(kept)["zone1"] + voxel_counts(kept)["zone2"]) * VOXEL_ML == pytest.approx(corrected_ml)
     assert figures(panel)["Gland"] == pytest.approx(analysed.summary.gland_volume_ml, abs=0.1)
     assert panel.stale.label.visible
 

@@ -119,7 +119,8 @@ def test_a_folder_that_now_holds_another_patient_is_not_read_again(panel, analys
     assert not list(export_into.iterdir())
 
     shutil.rmtree(tmp_path / "reused")
-    assert "No sagittal T2W" in refusal(series.job_bar, series.buttons["sagittal"])
+    run(series.job_bar, series.buttons["sagittal"])
+    assert "No sagittal T2W" in series.job_bar.status.text
     erase_top_slice(analysed.segmentation, "zone1")
     assert "Update the result" in refusal(panel.findings.export_bar)
 

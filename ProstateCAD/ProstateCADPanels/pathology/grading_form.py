@@ -11,6 +11,7 @@ from ProstateCADLib.logic.pathology.grades import SAMPLE
 from ProstateCADLib.logic.pathology.slide import is_measured
 from ProstateCADLib.logic.writing import unused_folder
 from ProstateCADPanels import widgets
+from ProstateCADPanels.number_box import number_box
 from ProstateCADPanels.packages import ensure_packages
 from ProstateCADPanels.panel import Panel
 from ProstateCADPanels.path_edit import as_path
@@ -27,7 +28,7 @@ class GradingForm:
             _("Grade"), _("Show the first square that has no grade."), panel.guarded(self._begin)
         )
         self.position = widgets.text_label()
-        self.percent = widgets.number_box(
+        self.percent = number_box(
             _("The share of the square, glass included, that is malignant epithelium."), 0, 100, unit="%"
         )
         self.next_button = widgets.button(_("Keep and next"), _("Or press Enter."), panel.guarded(self._grade))

@@ -7,6 +7,7 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.logic.jobs import Job
 from ProstateCADLib.logic.review import steps
 from ProstateCADLib.logic.review.opening import Opened, open_review
 from ProstateCADLib.logic.review.session import Session
@@ -68,6 +69,11 @@ class AfterwardsForm:
         self.pathology_section = widgets.section(_("Pathology and training data"), *parts, collapsed=True)
         return self.pathology_section
 
+    def forget(self) -> None:
+        """Beside the next patient, "Written to" would say that their report is done."""
+        for bar in (self.report, self.compare, self.training):
+            bar.clear_messages()
+
     def refresh(self, opened: Opened) -> None:
         review = opened.session.review
         self.widget.visible = opened.reading is None
@@ -84,11 +90,16 @@ class AfterwardsForm:
 
     def _bar(self, text: str, tooltip: str, step: Callable[[Session, Path], Step[Any]], path: PathEdit) -> JobBar:
         def done(result: object) -> str | None:
-            return _("Written to {folder}").format(folder=result) if isinstance(result, Path) else None
+            written = _("{study}: written to {folder}")
+            return written.format(study=studies[-1], folder=result) if isinstance(result, Path) else None
 
-        return self._panel.add_job_bar(
-            text, tooltip, lambda: step(open_review().session, _chosen(path)).start(), done=done, changes_case=False
-        )
+        def start() -> Job[Any]:
+            session = open_review().session
+            studies[:] = [session.name]  # the next patient may be on show when the job ends
+            return step(session, _chosen(path)).start()
+
+        studies: list[str] = []
+        return self._panel.add_job_bar(text, tooltip, start, done=done, changes_case=False)
 
     def _compare(self, session: Session, prior: Path) -> Step[Any]:
         return steps.compare_with_prior(session, prior, check_headers=self._panel.fields["check_headers"])

@@ -1,9 +1,9 @@
 """Everything about the selected finding."""
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
+from ProstateCADLib.logic.review import steps
 from ProstateCADLib.logic.review.opening import Opened
 from ProstateCADLib.logic.review.session import Session
 from ProstateCADLib.logic.review.tools import Handles
@@ -12,6 +12,7 @@ from ProstateCADLib.review.pirads import deciding_sequence
 from ProstateCADPanels import widgets
 from ProstateCADPanels.review.controls import Act, Buttons, Line, check, figure, spread_buttons, toggle
 from ProstateCADPanels.review.sector_view import SectorView
+from ProstateCADPanels.segment_editor import open_segment_editor
 
 
 class FindingForm:
@@ -127,8 +128,9 @@ def toggle_moving(session: Session) -> None:
 
 
 def _redraw(session: Session) -> None:
-    session.start_redrawing()
-    slicer.util.selectModule("SegmentEditor")
+    if steps.is_prior_shown():
+        steps.show_prior(session, False)
+    open_segment_editor(session.start_redrawing)
 
 
 def _choose_index(session: Session, on: bool) -> None:

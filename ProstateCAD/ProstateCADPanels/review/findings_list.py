@@ -3,6 +3,8 @@
 from slicer.i18n import tr as _
 
 from ProstateCADLib.logic import views
+from ProstateCADLib.logic.review import steps
+from ProstateCADLib.logic.review.exam import exam_under_review
 from ProstateCADLib.logic.review.opening import Opened
 from ProstateCADLib.logic.review.session import Session
 from ProstateCADLib.logic.review.tools import Ruler
@@ -38,7 +40,7 @@ class FindingsList:
             button.minimumWidth = 24
         self.hint = widgets.text_label(_("Click both ends of the lesion's longest diameter."), widgets.WARNING_STYLE)
         self.outlines = check(_("Outlines"), _("Show your lesions in the views (O)."), act, show_outlines)
-        self.overlays, self.series = OverlaySwitches(panel), SeriesButtons(panel)
+        self.overlays, self.series = OverlaySwitches(panel), SeriesButtons(panel, exam_under_review)
         self.overlays.reset_button.connect("clicked()", act(lambda session: session.step(0)))
         buttons = widgets.row(self.previous, self.next, self.add, self.undo, self.redo)
         switches = widgets.row(self.outlines, self.overlays.widget)
@@ -57,9 +59,8 @@ class FindingsList:
         self.outlines.checked = session.overlay.is_visible
         self.overlays.widget.visible = results is not None
         self.overlays.refresh()
-        self.series.widget.visible = results is not None and opened.reading is None
-        if results:
-            self.series.refresh(results)
+        self.series.widget.enabled = not steps.is_prior_shown()  # they are today's series
+        self.series.refresh()
 
     def _fill(self, review: Review, selected: Finding | None) -> None:
         rows = [_cells(finding) for finding in review.findings]

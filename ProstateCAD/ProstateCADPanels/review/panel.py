@@ -13,6 +13,7 @@ from ProstateCADLib.logic.review import opening, reader_study, steps
 from ProstateCADLib.logic.review.session import Session
 from ProstateCADLib.logic.suggestions import companion, working_t2w
 from ProstateCADPanels import widgets
+from ProstateCADPanels.findings_form import gland_figures
 from ProstateCADPanels.job_bar import explain
 from ProstateCADPanels.packages import ensure_packages
 from ProstateCADPanels.panel import Panel
@@ -34,6 +35,7 @@ class ReviewPanel(Panel):
         self._refused_case: str | None = None
         self._tool: object = None
         self.heading = widgets.text_label(style="font-weight: bold;")
+        self.figures = widgets.text_label()
         self.warning = widgets.text_label(style=widgets.WARNING_STYLE)
         tooltip = _("The scene holds another version. Undo goes back to that one.")
         self.recover = widgets.button(
@@ -44,7 +46,7 @@ class ReviewPanel(Panel):
         tooltip = _("Drop every change, as for a new reader. Undo brings them back.")
         self.restart = widgets.button(_("Start again"), tooltip, self.act(_restart))
         forms = (self.findings, self.finding, self.case, self.afterwards)
-        top = (self.heading, self.study.bar, self.warning, self.recover)
+        top = (self.heading, self.figures, self.study.bar, self.warning, self.recover)
         self.body = widgets.column(*top, *(form.widget for form in forms), self.restart)
         self.stale = StaleBanner(self)
         self.lay_out(self.stale.widget, self.body, self._make_start(), self.study.section)
@@ -120,6 +122,7 @@ class ReviewPanel(Panel):
 
     def forget_case(self) -> None:
         self._refused_case = None
+        self.afterwards.forget()
         self.fields.reset("prior", "check_headers", "biopsies", "biopsy_case", *_VOLUMES)
 
     def refresh(self) -> None:
@@ -128,7 +131,9 @@ class ReviewPanel(Panel):
         self._start.visible = opened is None or (opened.reading is None and not views.are_results_shown())
         self.start.enabled = self.fields["t2w"] is not None
         self.study.refresh(opened)
-        self.stale.refresh(views.shown_results() if opened and opened.reading is None else None)
+        results = views.shown_results() if opened and opened.reading is None else None
+        self.stale.refresh(results)
+        widgets.set_text(self.figures, ". ".join(gland_figures(results.summary)) if results else "")
         if opened is None:
             return
         self._tool, self.heading.text = opened.session.tool, opened.session.name

@@ -93,7 +93,7 @@ def _deliver(basis: Basis, mapped: MappedLesions) -> Segmentation:
     if not _has_lesions_of(basis.image):
         LESIONS.release("lesions")  # another patient's, which may not be saved yet
     (placed,) = mapped.placed
-    covered = {"slices": mapped.slices, "unexamined": list(mapped.unexamined)}
+    covered = {"slices": mapped.slices, "unexamined": list(mapped.unexamined), "by_hand": ["lesions"]}
     with LESIONS.making(basis, **covered, summary=placed.summary, warnings=mapped.warnings) as maker:
         node = maker.node("lesions", "vtkMRMLSegmentationNode", "lesions from pathology")
         segments.clear(node)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import slicer
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.logic import views
+from ProstateCADLib.logic import nodes, views
 from ProstateCADLib.logic.cases import case_for, case_of, case_on_show
 from ProstateCADLib.logic.inputs import Inputs
 from ProstateCADLib.logic.products import Basis
@@ -29,6 +29,8 @@ from ProstateCADLib.study.study import Study
 STUDY_CASE = "reader study "
 """Begins the case of a reader study's nodes, whose review only the study itself may open."""
 BLINDED = "blinded"
+SOURCE_ROLE = "review.source"
+"""The user's T2W, of which a reading without the model has a copy."""
 
 
 @dataclass
@@ -104,6 +106,7 @@ def review_volumes(
     with slicer.util.NodeModify(state_node()):
         views.hide_results()
         state_node().SetParameter("review.name", name)
+        nodes.refer(SOURCE_ROLE, t2w)
         Volumes.write(images, PLAIN, "Review", case).show(case)
         return open_review()
 

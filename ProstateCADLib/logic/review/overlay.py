@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import slicer
 
-from ProstateCADLib.logic import nodes, segments
+from ProstateCADLib.logic import editor, nodes, segments
 from ProstateCADLib.logic.cases import case_of
 from ProstateCADLib.logic.review.volumes import Volumes
 from ProstateCADLib.review.model import Review
@@ -82,12 +82,8 @@ class Overlay:
     def hand_to_editor(self, number: int) -> None:
         """Painting one lesion must not eat into another."""
         self.is_visible = True
-        editor = segments.editor_node()
-        with slicer.util.NodeModify(editor):
-            editor.SetAndObserveSegmentationNode(self.node)
-            editor.SetAndObserveSourceVolumeNode(self._volumes.t2w)
-            editor.SetSelectedSegmentID(self.segment_ids[number])
-            editor.SetOverwriteMode(editor.OverwriteNone)
+        overwrite = slicer.vtkMRMLSegmentEditorNode.OverwriteNone
+        editor.hand_over(self.node, self._volumes.t2w, self.segment_ids[number], overwrite)
 
     def discard(self, segment_id: str) -> None:
         if self.node.GetSegmentation().GetSegment(segment_id):

@@ -1,4 +1,4 @@
-"""A reader study's cases in the scene, one at a time. For an unassisted read the scene holds three volumes."""
+"""A reader study's cases in the scene, one at a time. For an unassisted read the scene holds only images."""
 
 import uuid
 from pathlib import Path

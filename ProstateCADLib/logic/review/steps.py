@@ -47,18 +47,22 @@ def is_prior_shown() -> bool:
 def show_prior(session: Session, on: bool) -> None:
     """Its images take the place of the current ones, under the current outlines."""
     prior = Volumes.in_scene(PRIOR) if on else None
+    if layout.background("Yellow") is not session.volumes.high_b and prior:  # it may be in another plane
+        centre, width_mm = layout.extent_of(session.volumes.t2w)
+        layout.show_in_view("Yellow", None, session.volumes.t2w, "Axial", layout.onto_red_slice(centre), width_mm)
     (prior or session.volumes).put_behind()
     layout.set_overlay("Red", None) if prior else views.set_colour_map(views.is_colour_map_on())
 
 
 def export_report(session: Session, folder: Path | str) -> Step[Path]:
-    """Into a new folder inside `folder`, named by the time, so that no report replaces another."""
+    """Into a new folder inside `folder`, named by the study and the time, so that no report replaces another."""
     session.absorb()
     results = views.shown_results()
     if results and results.is_stale:
         raise InputError("The zones or images were changed after the analysis. Update the findings, then export.")
     subject, origin = (results.analysis(), origin_of(results)) if results else (session.images, None)
-    place = unused_folder(Path(folder).resolve(), f"report-{datetime.now():%Y-%m-%d-%H%M%S}")
+    name = session.name.removesuffix(".zip")[:50]
+    place = unused_folder(Path(folder).resolve(), f"{name} report {datetime.now():%Y-%m-%d-%H%M%S}")
     task = partial(tasks.report, subject, session.review, origin, place)
     return Step("review.report", task, Path, writes_files=True)
 

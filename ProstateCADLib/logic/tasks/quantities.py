@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import SimpleITK as sitk
 
-from ProstateCADLib.grids import Array, to_array
+from ProstateCADLib.grids import Array, resample_finite, resample_known, to_array
 from ProstateCADLib.logic.masks import paint
 from ProstateCADLib.logic.tasks.sources import Origin
 from ProstateCADLib.progress import Progress, portion
-from ProstateCADLib.study.study import Study
+from ProstateCADLib.study.study import Dce, Study, required_t2w
 
 if TYPE_CHECKING:
     from ProstateCADLib.maps.input_function import InputFunction
@@ -19,18 +19,29 @@ if TYPE_CHECKING:
 
 
 def quantify(
-    source: Origin | Study, regions: Mapping[str, sitk.Image], progress: Progress, **options: Any
+    source: Origin | Study,
+    regions: Mapping[str, sitk.Image],
+    progress: Progress,
+    moved_dce: Dce | None = None,
+    **options: Any,
 ) -> tuple[dict[str, sitk.Image], dict[str, Any]]:
-    """`options` are those of `MapsRequest`, and `regions` masks by segment ID. Gives the images, and a record."""
+    """`options` are those of `MapsRequest`, and `regions` masks by segment ID. Gives the images, and a record.
+
+    `moved_dce` is the study's own DCE, after the user has registered it.
+    """
     from ProstateCADLib.features.ellmann import MAP_FIELDS, lesion_measurements
     from ProstateCADLib.workflows.maps import MapsRequest, make_maps
 
     request = MapsRequest(Study(), **options)
     study = source.read(request.roles, portion(progress, 0, 0.2)) if isinstance(source, Origin) else source
+    if moved_dce and study.dce:
+        study = replace(study, dce=replace(study.dce, phases=moved_dce.phases))
     request = replace(request, study=study, settings=replace(request.settings, keep_concentration=True))
     found = make_maps(request, portion(progress, 0.2, 0.9))
     progress(0.9, "Measuring the regions")
     maps = {name: one for name, one in found.maps.items() if one.unit and name != "concentration"}
+    if isinstance(source, Origin) and found.gland is not None:
+        maps |= _aligned_diffusion(study, found.gland, maps)
     if not regions and found.gland is not None:
         regions = {"gland": found.gland}
     record: dict[str, Any] = {
@@ -44,6 +55,17 @@ def quantify(
         if name.startswith("lesion"):
             record["lesions"][name] = asdict(lesion_measurements(mask, mask, ellmann)[0])
     return {name: one.image for name, one in maps.items()}, record
+
+
+def _aligned_diffusion(study: Study, gland: sitk.Image, maps: Mapping[str, "Map"]) -> dict[str, "Map"]:
+    """On the T2W's grid as the analysis put them, so that a lesion has one ADC in every module."""
+    from ProstateCADLib.registration.study_alignment import align_diffusion
+
+    if not (names := maps.keys() & {"adc", "adc_normalised", "high_b"}):
+        return {}
+    t2w, transform = required_t2w(study), align_diffusion(study, gland).transform
+    moves = {name: resample_known if maps[name].zero_is_missing else resample_finite for name in names}
+    return {name: replace(maps[name], image=move(maps[name].image, t2w, transform)) for name, move in moves.items()}
 
 
 def _within(mask: sitk.Image, grid: sitk.Image) -> Array:

@@ -6,14 +6,15 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import same_grid
-from ProstateCADLib.progress import Progress
-from ProstateCADLib.study.study import Study
+from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.study.study import Dce, Study
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,14 @@ def on_disk(source: Source) -> Iterator[Path]:
         yield study
 
 
+class SeriesFiles(Protocol):
+    """Where the series lie that no model reads."""
+
+    def planes(self) -> dict[str, sitk.Image]: ...
+
+    def dce(self) -> Dce | None: ...
+
+
 @dataclass(frozen=True)
 class Origin:
     """Where a result's study lay. The folder may hold another patient by now, so its T2W is compared."""
@@ -59,6 +68,17 @@ class Origin:
             study = read_study(path, roles={"t2w", *roles}, overrides=self.overrides, progress=progress)
         self.check(study.t2w)
         return study
+
+    def planes(self) -> dict[str, sitk.Image]:
+        from ProstateCADLib.study.other_planes import read_other_planes
+
+        with on_disk(self.source) as path:
+            t2w, planes = read_other_planes(path, self.overrides)
+        self.check(t2w)
+        return planes
+
+    def dce(self) -> Dce | None:
+        return self.read(("dce",), silent).dce
 
     def check(self, t2w: sitk.Image | None) -> None:
         voxels = sitk.GetArrayViewFromImage

@@ -10,8 +10,8 @@ from ProstateCADLib.review.reader_study.create import create_study
 from ProstateCADLib.review.reader_study.design import Plan, Reader
 from ProstateCADLib.study.cohort import Case
 from ProstateCADLib.study.phantom import make_phantom
-from Testing.host.application import choose, click, unfold
-from Testing.host.review_panel import click_row, session, show, submit, type_into
+from Testing.host.application import choose, click, click_row, unfold
+from Testing.host.review_panel import session, show, submit, type_into
 from Testing.host.screenshots import panel_of, save_panel, save_views
 
 

@@ -1,0 +1,63 @@
+"""A case's sagittal, coronal and DCE series, as bare voxels where the scanner placed them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import SimpleITK as sitk
+
+from ProstateCADLib.errors import InputError
+from ProstateCADLib.records import read_record, write_record
+from ProstateCADLib.review.images import write_bare
+from ProstateCADLib.review.reader_study.case_files import _image
+from ProstateCADLib.review.reader_study.folder import FORMAT_VERSION
+from ProstateCADLib.study.cohort import Case
+from ProstateCADLib.study.other_planes import read_other_planes
+from ProstateCADLib.study.reader import read_study
+from ProstateCADLib.study.study import Dce
+
+_PLANES = ("sagittal", "coronal")
+
+
+@dataclass(frozen=True)
+class Contents:
+    planes: tuple[str, ...] = ()
+    dce_phases: int = 0
+    dce_times_s: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class CaseSeries:
+    study: Path
+    code: str
+
+    @property
+    def folder(self) -> Path:
+        return self.study / "series" / self.code
+
+    def write(self, case: Case) -> tuple[str, ...]:
+        """Those that the case has. Gives warnings: the analysis did without them, and so can readers."""
+        try:
+            planes = read_other_planes(case.folder, case.overrides)[1]
+            dce = read_study(case.folder, roles={"t2w", "dce"}, overrides=case.overrides).dce
+        except InputError as error:
+            return (f"Readers get no sagittal, coronal or DCE series. {error}",)
+        phases = dce.phases if dce else ()
+        self.folder.mkdir(parents=True)
+        for name, image in (planes | {f"dce-{number}": phase for number, phase in enumerate(phases, 1)}).items():
+            write_bare(image, self.folder / f"{name}.nii.gz")
+        contents = Contents(tuple(planes), len(phases), dce.times_s if dce else None)
+        write_record(contents, self.folder / "series.json", FORMAT_VERSION)
+        return ()
+
+    def planes(self) -> dict[str, sitk.Image]:
+        listed = self._contents().planes
+        return {plane: _image(self.folder / f"{plane}.nii.gz") for plane in _PLANES if plane in listed}
+
+    def dce(self) -> Dce | None:
+        contents = self._contents()
+        phases = tuple(_image(self.folder / f"dce-{n}.nii.gz") for n in range(1, contents.dce_phases + 1))
+        return Dce(phases, contents.dce_times_s) if phases else None
+
+    def _contents(self) -> Contents:
+        path = self.folder / "series.json"
+        return read_record(Contents, path, FORMAT_VERSION) if self.folder.exists() else Contents()
