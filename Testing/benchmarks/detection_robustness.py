@@ -50,10 +50,12 @@ def each(study, change, *roles):
     return replace(study, **changed, dwi={b: change(i) if "dwi" in roles else i for b, i in study.dwi.items()})
 
 
-def acquired_at(study, b_value, noisy=False):
+def acquired_at(study, b_value, noisy=False, even_kurtosis=False):
     """Only an image at this b-value, with kurtosis. If `noisy`, it has the noise of b = 800 on its far lower signal."""
     adc = to_array(study.adc) * 1e-6
-    decay = [b * adc - KURTOSIS * np.minimum(b * adc, 3) ** 2 / 6 for b in (800, b_value)]
+    # Kurtosis is highest where diffusion is slowest. The same everywhere, it takes far more of the contrast.
+    kurtosis = KURTOSIS if even_kurtosis else KURTOSIS * (1.1e-3 / adc.clip(5e-4))
+    decay = [b * adc - kurtosis * np.minimum(b * adc, 3 if even_kurtosis else 9) ** 2 / 6 for b in (800, b_value)]
     noise = to_array(with_noise(study.dwi[800], 1, DIFFUSION_PIXEL_MM)) - to_array(study.dwi[800])
     signal = np.abs(to_array(study.dwi[800]) * np.exp(decay[0] - decay[1]) + noisy * noise) * (adc > 0)
     return replace(study, dwi={}, hbv=image_like(signal.astype("f"), study.adc), hbv_b_value=b_value)
@@ -83,6 +85,7 @@ CHANGES = {
     "highest b 1400": partial(acquired_at, b_value=1400),
     "highest b 2000": partial(acquired_at, b_value=2000),
     "the same, noisy": partial(acquired_at, b_value=2000, noisy=True),
+    "even kurtosis": partial(acquired_at, b_value=2000, even_kurtosis=True),
     "twice the noise": lambda study: each(
         replace(study, t2w=with_noise(study.t2w, 3**0.5)),
         partial(with_noise, times=3**0.5, pixel_mm=DIFFUSION_PIXEL_MM),
@@ -123,7 +126,7 @@ def main(folder, method="voxel", *members):
         for seen, (example,) in patient_folds(examples, len(examples)):
             case = example.case
             models[case.patient] = fit(learner, seen, 0)
-            for name, pair in cache.value((case, network.label, "changes"), partial(changed_cases, case)).items():
+            for name, pair in cache.value((case, network.label, *CHANGES), partial(changed_cases, case)).items():
                 outcomes[name].append(outcome_of(case, Labelled.of(*pair), models[case.patient]))
         from_all, outcomes["whole studies"] = fit(learner, examples, 0), []
     for case in whole_studies():
