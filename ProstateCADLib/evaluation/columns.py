@@ -45,7 +45,9 @@ def labels(table: Table, name: str, *, allow_missing: bool = False) -> list[str]
 
 
 def truth_column(table: Table) -> str:
-    return "grade" if "grade" in table and "truth" not in table else "truth"
+    """A batch's summary has a `status` too, which says nothing of disease."""
+    has_truth = "truth" in table and name_key(table.heading("truth")) != "status"
+    return "grade" if "grade" in table and not has_truth else "truth"
 
 
 def significance(table: Table) -> list[bool]:

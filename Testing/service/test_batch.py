@@ -46,6 +46,13 @@ def test_a_bad_case_has_its_row_and_stops_no_other(batch, tmp_path):
     assert {entry.name for entry in (tmp_path / "out").glob("[!.]*")} == {"a", "b", "summary.csv", "lesions.csv"}
 
 
+def test_the_summary_feeds_the_roc_command(batch, command, tmp_path):
+    make_cohort(tmp_path / "cohort", c=0.5, d=0.6, e="bad")
+    (tmp_path / "cohort" / "cases.csv").write_text("case,isup\na,0\nb,3\nc,2\nd,1\ne,2\n")
+    status, printed, _ = command("evaluate", "roc", batch().summary_csv, "--scores", "case_score")
+    assert status == 0 and "0.750" in printed  # three of the four pairs are in order
+
+
 def test_a_second_run_does_nothing_even_after_both_folders_were_copied(batch, tmp_path):
     tables = [path.read_bytes() for path in (batch().summary_csv, tmp_path / "out" / "lesions.csv")]
     assert batch().up_to_date == ("a", "b")

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from ProstateCADLib.digests import code_digest
-from ProstateCADLib.errors import InputError, ProstateCADError
+from ProstateCADLib.errors import InputError, ProstateCADError, require_extra
 from ProstateCADLib.service.batch.pools import Outcome
 from ProstateCADLib.service.batch.task import Failure, Task, WorkerLost
 
@@ -15,10 +15,9 @@ _worker_code = cache(code_digest)
 
 class ClusterPool:
     def __init__(self, address: str) -> None:
-        try:
-            import distributed
-        except ImportError:
-            raise InputError("A scheduler needs Dask. Install it with: pip install 'prostatecad[cluster]'") from None
+        require_extra("cluster", ["distributed"], "A scheduler")
+        import distributed
+
         try:
             self._client = distributed.Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError, RuntimeError, TypeError) as error:

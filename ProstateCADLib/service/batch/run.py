@@ -97,14 +97,14 @@ def run_batch(
             else:
                 tasks.append(task)
         up_to_date, names = tuple(name for name in ended if not ended[name]), [case.name for case in cases]
-        write_tables(folder, names, ended, bool(features))  # even after a kill, no table describes replaced results
+        write_tables(folder, cases, ended, bool(features))  # even after a kill, no table describes replaced results
         if tasks:
             pool = ClusterPool(scheduler) if scheduler else LocalPool(workers or joblib.cpu_count(), folder.scratch)
             try:
                 with closing(pool):
                     _work(tasks, pool, folder, ended, progress)
             finally:
-                write_tables(folder, names, ended, bool(features))
+                write_tables(folder, cases, ended, bool(features))
     progress(1, "Done")
     analysed = tuple(task.case.name for task in tasks if not ended[task.case.name])
     failed = {name: failure for name in names if (failure := ended[name])}
