@@ -1,0 +1,1 @@
+from Testing.host.fixtures import analysed, quick_jobs, scene  # noqa: F401

@@ -1,0 +1,116 @@
+"""Links lead somewhere, names exist, and the manual speaks only of the product."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+
+import pytest
+
+import ProstateCADLib
+from Testing.docs import reference
+from Testing.docs.pages import PAGES, anchors, blocks, code_spans, links, prose, text_of
+from Testing.resources import ROOT
+
+PYTHON = ROOT / "docs" / "python.md"
+LAYERS = {found.name for found in pkgutil.iter_modules(ProstateCADLib.__path__)} - {"logic"}  # a variable in pages
+NEEDS_PYTORCH = {"segmentation.training.recipe"}
+FOREIGN = (
+    r"(?<![\w.])/(work|tmp|home|root|Users|mnt|opt)/",
+    r"\b[A-Z]:\\",
+    r"\bshared/",
+    r"\b(issue|ticket|PR) #?\d",
+    r"(?<![\w(&])#\d+\b",
+    r"\b(this|earlier|previous|coding|agent|helper) session\b|\bsession notes?\b",
+    r"\bTODO\b|\bTBD\b",
+)
+"""Machine paths, issue numbers and notes of work. A reader study has sessions too, so the bare word is allowed."""
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def _local_targets(page):
+    for link in links(page):
+        if not link.startswith("https://"):
+            path, _, anchor = link.partition("#")
+            yield (page.parent / path).resolve() if path else page, anchor
+
+
+def _listed_calls():
+    """Each call of the Python reference, as its module, its name and its arguments."""
+    for module, cell in re.findall(r"^\| `([\w.]+)` \| (.*?) \|", text_of(PYTHON), re.MULTILINE):
+        for name, arguments in re.findall(r"`([\w.]+)\((.*?)\)`", cell):
+            yield module, name, re.findall(r"\w+=?", arguments)
+
+
+@each_page
+def test_links_anchors_and_pictures_resolve(page):
+    for target, anchor in _local_targets(page):
+        assert target.exists(), target
+        assert not anchor or anchor in anchors(target), f"{target.name}#{anchor}"
+
+
+def test_every_page_is_within_two_clicks_of_the_readme():
+    reached = {ROOT / "README.md"}
+    for _ in range(2):
+        reached |= {target for page in reached if page in PAGES for target, _ in _local_targets(page)}
+    assert set(PAGES) <= reached
+
+
+@each_page
+def test_a_page_speaks_only_of_the_product(page):
+    assert [found[0] for pattern in FOREIGN if (found := re.search(pattern, text_of(page)))] == []
+
+
+def test_the_command_reference_is_current():
+    assert text_of(reference.PAGE) == reference.page(), "Run: python -m Testing.docs.reference"
+
+
+@each_page
+def test_named_options_exist(page):
+    commands = reference.every_command()
+    options = {option for command in commands.values() for option in command._option_string_actions}
+    for span in code_spans(page):
+        if span.startswith("prostatecad ") and (first := span.split()[1]).isalpha() and first.islower():
+            assert first in {name.split()[0] for name in commands}, span
+        if span.startswith(("--", "prostatecad ")):
+            assert set(re.findall(r"(?<!\S)--\w[\w-]*", span)) <= options | _options_of_benchmarks(), span
+
+
+def _options_of_benchmarks():
+    scripts = (ROOT / "Testing" / "benchmarks").glob("*.py")
+    return {option for script in scripts for option in re.findall(r'"(--[\w-]+)"', text_of(script))}
+
+
+@each_page
+def test_named_code_exists(page):
+    for span in code_spans(page):
+        dotted = re.match(r"(?:ProstateCADLib\.)?(\w+(\.\w+)+)(\(|$)", span)
+        is_file = re.search(r"\.(json|csv|gz|png|nrrd|toml)$", span)
+        if dotted and not is_file and dotted[1].split(".")[0] in LAYERS and dotted[1] not in NEEDS_PYTORCH:
+            pkgutil.resolve_name(f"ProstateCADLib.{dotted[1]}")
+    for module in re.findall(r"python -m (Testing[\w.]*[a-z])\b(?!\.)", prose(page)):
+        assert importlib.util.find_spec(module), module
+    for path in re.findall(r"(?<![\w/])(?:Testing|Resources|Catalog)/[\w/.-]*\w", " ".join(code_spans(page))):
+        assert (ROOT / path).exists(), path
+
+
+@pytest.mark.parametrize(("module", "name", "arguments"), list(_listed_calls()), ids=lambda value: str(value)[:30])
+def test_a_call_of_the_python_reference_takes_its_arguments(module, name, arguments):
+    if module in NEEDS_PYTORCH:
+        source = text_of(ROOT / "ProstateCADLib" / f"{module.replace('.', '/')}.py")
+        declared = re.search(rf"def {name}\((.*?)\) ->", source, re.DOTALL)[1]
+        assert {word.rstrip("=") for word in arguments} <= set(re.findall(r"(\w+):", declared))
+        return
+    signature = inspect.signature(pkgutil.resolve_name(f"ProstateCADLib.{module}:{name}"))
+    needed = ["self"] * ("self" in signature.parameters) + [word for word in arguments if not word.endswith("=")]
+    assert list(signature.bind(*needed).arguments) == needed
+    signature.bind(*needed, **{word[:-1]: None for word in arguments if word.endswith("=")})
+
+
+@each_page
+def test_examples_import_only_what_the_python_reference_lists(page):
+    listed = {(module, name.partition(".")[0]) for module, name, _ in _listed_calls()} | {("errors", "InputError")}
+    code = "\n".join(block.text for block in blocks(page) if block.language == "python")
+    for module, names in re.findall(r"^from ProstateCADLib\.([\w.]+) import (.+)", code, re.MULTILINE):
+        for name in names.split(", "):
+            assert (module, name) in listed or f"{module}.{name}" in dict(listed), f"{module}.{name}"
