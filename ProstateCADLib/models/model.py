@@ -3,10 +3,14 @@
 import hashlib
 import zipfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array
@@ -16,6 +20,7 @@ from ProstateCADLib.records import reading_json
 
 MAX_MODEL_BYTES = 1024**3
 CARD_FILE = "model.json"
+_ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,17 @@ class Model:
             raise InputError(f'The model "{self.card.name}" lacks {graph}. Copy or train it again.')
         try:
             if graph not in self._sessions:
-                self._sessions[graph] = _open_session(self.graphs[graph])
-            session = self._sessions[graph]
-            output: Array = session.run(None, {session.get_inputs()[0].name: values})[0]
+                self._sessions[graph] = _open_session(self.graphs[graph], 1 if values.ndim == 2 else _thread_count())
+            run = partial(_first_output, self._sessions[graph])
+            if values.ndim != 2 or len(values) <= _ROWS_AT_ONCE:
+                return run(values)
+            # onnxruntime would share out a forest's trees, and their sum would depend on the number of threads.
+            with ThreadPoolExecutor(_thread_count()) as pool:
+                return np.concatenate(list(pool.map(run, np.array_split(values, len(values) // _ROWS_AT_ONCE + 1))))
         except (ImportError, MemoryError):
             raise
         except Exception as error:  # onnxruntime's errors have no narrower base class
             raise InputError(f'{graph} of the model "{self.card.name}" does not run: {error}') from error
-        return output
 
     def save(self, folder: Path, *, overwrite: bool = False) -> None:
         earlier = (
@@ -117,15 +125,23 @@ def _check_size(path: Path, size_bytes: int) -> None:
         raise InputError(f"The model {path} is larger than the limit of {MAX_MODEL_BYTES // 1024**3} GB.")
 
 
-def _open_session(graph: bytes) -> Any:
+def _thread_count() -> int:
+    """ITK's, which honours the processors granted to this process; onnxruntime counts the machine's."""
+    return int(sitk.ProcessObject.GetGlobalDefaultNumberOfThreads())
+
+
+def _first_output(session: Any, values: Array) -> Array:
+    output: Array = session.run(None, {session.get_inputs()[0].name: values})[0]
+    return output
+
+
+def _open_session(graph: bytes, threads: int) -> Any:
     import onnxruntime
-    import SimpleITK as sitk
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.enable_cpu_mem_arena = False  # the arena would hold the peak for the life of the process
     options.log_severity_level = 4  # failures arrive as exceptions
-    # Follow ITK, which honours the processors granted to this process; onnxruntime counts the machine's.
-    options.intra_op_num_threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
+    options.intra_op_num_threads = threads
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"], enable_fallback=False)

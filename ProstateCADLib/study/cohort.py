@@ -117,6 +117,8 @@ def _listed_cases(table: Table, folders: Mapping[str, Path]) -> list[Case]:
         grade, patient = grades[row], (patients[row] or name).casefold()
         if grade is not None and grade not in range(6):
             raise table.error(row, "isup", "is not a grade group. Write 1 to 5, or 0 for benign.")
+        if not 0 < (fields_t[row] or 3) <= 12:
+            raise table.error(row, "field_strength", "is not a field strength. Write it in tesla, such as 1.5 or 3.")
         if splits[row] not in HELD_OUT_BY_SPLIT:
             raise table.error(row, "split", "is not a split. Write train or test.")
         held_out = HELD_OUT_BY_SPLIT[splits[row]]

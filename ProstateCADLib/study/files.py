@@ -19,6 +19,7 @@ from ProstateCADLib.study.limits import MAX_FILE_BYTES, MAX_FILES, MAX_UNPACKED_
 
 READ_ERRORS = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _MAX_ZIP_DEPTH = 2
+_DIRECTORY_ENTRY = b"PK\1\2"
 
 
 class DamagedFile(InputError):
@@ -42,6 +43,8 @@ class StudyFile:
                 return stream.read(count)
         except READ_ERRORS as error:
             raise damaged(self.name, getattr(error, "strerror", None) or "its compressed data is broken") from error
+        except MemoryError as error:  # a compressed stream states how much it needs
+            raise InputError(f"{self.name} is corrupt, or too large for the free memory. Copy it again.") from error
 
     def beside(self, name: str) -> "StudyFile | None":
         """The file at `name`, relative to this one's folder."""
@@ -131,6 +134,11 @@ def _unpacked(file: StudyFile, archives: ExitStack, prefix: str, depth: int = 0)
         archive = archives.enter_context(zipfile.ZipFile(file.path or io.BytesIO(file.read())))
     except READ_ERRORS as error:
         raise damaged(file.name, "it is not a whole zip") from error
+    # A damaged length in the zip's directory takes in the entries after it, and Python does not count them.
+    if any(
+        _DIRECTORY_ENTRY in entry.extra + entry.comment + entry.orig_filename.encode() for entry in archive.infolist()
+    ):
+        raise damaged(file.name, "its list of files is broken")
     entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     check_limit(file.name, len(entries), MAX_FILES, "files")
     check_limit(file.name, sum(entry.file_size for entry in entries), MAX_UNPACKED_BYTES, "bytes when unpacked")

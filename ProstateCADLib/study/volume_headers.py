@@ -4,6 +4,9 @@ import math
 import re
 import struct
 
+import numpy as np
+
+from ProstateCADLib.grids import Array
 from ProstateCADLib.study.files import StudyFile, damaged
 
 HEADER_BYTES = 2**20
@@ -60,7 +63,9 @@ def check_nifti(file: StudyFile, start: bytes) -> list[str]:
     if len(start) < _NIFTI_1_BYTES or struct.unpack_from(order + "i", start) != (_NIFTI_1_BYTES,):
         return []
     sizes, steps = struct.unpack_from(order + "3h", start, 42), struct.unpack_from(order + "3f", start, 80)
-    if not all(size == 1 or 0 < abs(step) < math.inf for size, step in zip(sizes, steps, strict=True)):
+    if min(sizes[: max(struct.unpack_from(order + "h", start, 40)[0], 1)]) < 1:
+        raise damaged(file.name, "its size cannot be read")
+    if not all(size <= 1 or 0 < abs(step) < math.inf for size, step in zip(sizes, steps, strict=True)):
         raise damaged(file.name, "its voxel size cannot be read")
     if not _NIFTI_1_BYTES + 4 <= struct.unpack_from(order + "f", start, 108)[0] < 2**30:
         raise damaged(file.name, "it does not say where its voxels begin")
@@ -68,7 +73,17 @@ def check_nifti(file: StudyFile, start: bytes) -> list[str]:
     used = struct.unpack_from(order + "6f", start, 256) * (qform > 0)
     if not math.isfinite(sum(used + struct.unpack_from(order + "12f", start, 280) * (sform > 0))):
         raise damaged(file.name, "its position cannot be read")
+    if sform > 0 and _has_other_steps(np.reshape(struct.unpack_from(order + "12f", start, 280), (3, 4))[:, :3], steps):
+        raise damaged(file.name, "it states two different voxel sizes")
     return [] if max(qform, sform) > 0 else ["orientation"]
+
+
+def _has_other_steps(matrix: Array, steps: tuple[float, ...]) -> bool:
+    """ITK would take the matrix's directions with the header's steps. A sheared matrix it passes over."""
+    products = matrix.T @ matrix
+    lengths = np.sqrt(products.diagonal())
+    is_square = (np.abs(np.triu(products, 1)) <= 0.02 * np.outer(lengths, lengths)).all() and lengths.all()
+    return bool(is_square and not np.allclose(lengths, np.abs(steps), rtol=0.02, atol=0))
 
 
 def nifti_byte_order(start: bytes) -> str:
