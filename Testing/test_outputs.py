@@ -1,3 +1,6 @@
+import itertools
+from pathlib import Path
+
 import pytest
 
 from ProstateCADLib.errors import InputError
@@ -60,3 +63,21 @@ def test_a_place_that_cannot_be_written_is_refused_before_the_work(tmp_path, fol
     (tmp_path / "link").symlink_to(tmp_path / "gone")
     with pytest.raises(InputError, match=cause):
         check_free(tmp_path / name, overwrite=True, folder=folder)
+
+
+@pytest.mark.parametrize("failing", range(4))
+def test_an_overwrite_that_is_stopped_among_its_renames_keeps_the_old_result(tmp_path, monkeypatch, failing):
+    count, rename = itertools.count(), Path.rename
+
+    def locked(source, place):
+        if next(count) == failing:
+            raise PermissionError
+        return rename(source, place)
+
+    for name in ("report", "result"):
+        (tmp_path / name).write_text("old")
+    monkeypatch.setattr(Path, "rename", locked)
+    with pytest.raises(PermissionError), new_folder(tmp_path, overwrite=True) as draft:
+        for name in ("report", "result"):
+            (draft / name).write_text("new")
+    assert contents(tmp_path) == {"report": "old", "result": "old"}

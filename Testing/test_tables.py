@@ -154,3 +154,14 @@ def test_what_is_written_reads_back(tmp_path_factory, rows):
 def test_importing_tables_loads_no_large_library():
     code = "import sys, ProstateCADLib.tables; print({'numpy', 'openpyxl'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_percentage_is_a_number_only_where_a_column_may_hold_one(tmp_path):
+    (tmp_path / "t.csv").write_text("all;some\n45%;45%\n7,5 %;30\n0;0\n")
+    table = read_table(tmp_path / "t.csv")
+    assert table.is_numeric("all") and table.numbers("all", percent=1) == [0.45, 0.075, 0]
+    assert table.numbers("some", percent=100) == [45, 30, 0]
+    with pytest.raises(InputError, match=r"row 3.*'30' has no % sign"):
+        table.numbers("some", percent=1)
+    with pytest.raises(InputError, match="'45%' is not a number"):
+        table.numbers("all")

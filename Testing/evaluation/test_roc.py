@@ -162,6 +162,8 @@ def test_grade_groups_are_positive_from_two(evaluate, table):
 
 
 def test_a_score_with_units_is_not_left_out_in_silence(evaluate, table):
-    result = evaluate("roc", table("truth,risk,psa,zone", "0,10%,3,PZ", "0,35.5%,8,TZ", "1,60 %,5,PZ", "1,80%,9,PZ"))
-    assert list(result["auc"]) == ["psa"]
-    assert any("not plain numbers: risk." in note for note in result["notes"])
+    result = evaluate(
+        "roc", table("truth,risk,psa,size", "0,10%,3,9mm", "0,35.5%,8,7mm", "1,60 %,5,12 mm", "1,80%,9,8mm")
+    )
+    assert list(result["auc"]) == ["risk", "psa"]
+    assert any("not plain numbers: size." in note for note in result["notes"])

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -85,3 +86,18 @@ def test_an_entry_that_cannot_be_right_is_refused(copy, entry):
 def test_a_replaced_model_leaves_no_graph_behind(copy):
     shipped_model("zones").save(copy, overwrite=True)
     assert load_model(copy) == shipped_model("zones")
+
+
+def test_a_changed_weight_is_noticed(tmp_path):
+    shipped_model("calculator").save(tmp_path)
+    graph = bytearray((tmp_path / "calculator-01.onnx").read_bytes())
+    graph[len(graph) // 2] ^= 1
+    (tmp_path / "calculator-01.onnx").write_bytes(graph)
+    with pytest.raises(InputError, match=r"calculator-01\.onnx is missing, or is not the graph that was saved"):
+        load_model(tmp_path)
+
+
+@pytest.mark.parametrize("card", sorted(SHIPPED.glob("*/model.json")), ids=lambda card: card.parent.name)
+def test_each_shipped_graph_has_its_checksum(card):
+    expected = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in card.parent.glob("*.onnx")}
+    assert json.loads(card.read_bytes())["sha256"] == expected

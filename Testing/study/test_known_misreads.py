@@ -1,5 +1,6 @@
 """Faults that users have reported of other readers, each on the phantom as that vendor's scanner would write it."""
 
+import json
 import shutil
 
 import numpy as np
@@ -9,9 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ProstateCADLib.errors import InputError
+from ProstateCADLib.export.dicom.results import dicom_results
+from ProstateCADLib.export.result_json import summary_to_json
 from ProstateCADLib.grids import in_lps_order, to_array, voxel_volume_ml
+from ProstateCADLib.maps.diffusion import diffusion_maps
 from ProstateCADLib.study.masks import read_mask
 from ProstateCADLib.study.reader import read_study
+from Testing.export.oblique import analysis_of
 from Testing.study.scanners import SPOILED, T2W, Scanner, enhanced, save
 from Testing.study.small_study import (
     LESION_CENTRE,
@@ -228,3 +233,23 @@ def test_a_path_may_hold_any_letters(tmp_path):
     assert read_study(folder / "dicom").choices["t2w"].label == "series 4 (T2 横断 ü)"
     for source in (folder / "volumes", shutil.make_archive(folder / "ü", "zip", folder / "volumes")):
         assert_same_image(read_study(source).t2w, SCAN.t2w())
+
+
+def test_of_two_t2w_the_results_cite_only_the_chosen_one(tmp_path):
+    scanner, scan = Scanner(), SCAN.but(size=(32, 32, 10), spacing=(1, 1, 3))
+    still, moved = scanner.t2w(scan), scanner.t2w(scan.but(moved_mm=(4, 0, 0)), number=9)
+    save(tmp_path, still, moved, scanner.dwi((50, 800), scan))
+    analysis = analysis_of(tmp_path)
+    assert json.loads(summary_to_json(analysis.summary))["series"]["t2w"] == still[0].SeriesInstanceUID
+    results = dicom_results(analysis)
+    for name in ("seg.dcm", "sr.dcm", "rtstruct.dcm", "probability.dcm"):
+        cited = {one.value for one in results[name].iterall() if one.keyword == "ReferencedSOPInstanceUID"}
+        assert cited & {one.SOPInstanceUID for one in still} and not cited & {one.SOPInstanceUID for one in moved}
+
+
+def test_a_high_b_value_inside_a_stacked_series_is_what_the_detector_gets(tmp_path):
+    save(tmp_path, Scanner().dwi())
+    assert_same_image(diffusion_maps(read_study(tmp_path)).high_b, SCAN.dwi(1400), atol=2)
+    named = read_study(tmp_path, overrides={"hbv": "6"})
+    assert named.hbv_b_value == 1400
+    assert_same_image(diffusion_maps(named).high_b, SCAN.dwi(1400))
