@@ -8,7 +8,7 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from ProstateCADLib.logic import views
+from ProstateCADLib.logic import preview, views
 from ProstateCADLib.logic.cases import case_on_show
 from ProstateCADLib.logic.jobs import Job
 from ProstateCADLib.logic.state import state_node
@@ -19,6 +19,9 @@ from ProstateCADPanels.job_bar import JobBar, explain
 
 class Panel(slicer.util.VTKObservationMixin):
     """A subclass makes its widgets, ends its constructor with `lay_out`, and overrides `refresh`."""
+
+    keeps_preview = False
+    """Whether a registration's before and after stay in the views when the module is selected."""
 
     def __init__(self, name: str) -> None:
         """The parameter node keeps the panel's `fields` under `name`."""
@@ -94,6 +97,8 @@ class Panel(slicer.util.VTKObservationMixin):
 
     def enter(self) -> None:
         self._is_entered = True
+        if not self.keeps_preview:
+            preview.end()
         self.update()
         self.suggest()
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from ProstateCADLib.logic import alignment, layout, nodes
-from ProstateCADLib.logic.alignment import ALIGNMENT, Alignment
+from ProstateCADLib.logic import alignment, layout, nodes, preview
+from ProstateCADLib.logic.alignment import Alignment
 from ProstateCADLib.logic.jobs import Job
+from ProstateCADLib.logic.preview import ALIGNMENT
 from ProstateCADLib.logic.regions import REGION_NODES, add_box
 from ProstateCADLib.logic.suggestions import companion
 from ProstateCADLib.logic.zones import zones_of
@@ -17,6 +18,8 @@ from ProstateCADPanels.slider import Slider
 
 
 class RegistrationPanel(ImagePanel):
+    keeps_preview = True
+
     def __init__(self) -> None:
         super().__init__("registration", _("The image that stays where it is, usually the axial T2W."))
         fields = self.fields
@@ -42,7 +45,7 @@ class RegistrationPanel(ImagePanel):
         self.job_bar = self.add_job_bar(_("Register"), _("Nothing moves until you accept the result."), self._start)
 
         self.verdict, self.warning = widgets.text_label(), widgets.text_label(style=widgets.WARNING_STYLE)
-        self.opacity = Slider(_("How strongly the moving image shows, in amber."), alignment.set_opacity)
+        self.opacity = Slider(_("How strongly the moving image shows, in amber."), preview.set_opacity)
         button, guarded = widgets.button, self.guarded
         self.accept_button = button(
             _("Accept"), _("Put the moving image under the transform."), guarded(alignment.accept)
@@ -50,11 +53,11 @@ class RegistrationPanel(ImagePanel):
         self.undo_button = button(
             _("Undo"), _("Discard the transform, and put the images back."), guarded(alignment.undo)
         )
-        self.show_button = button(_("Reset views"), _("Show before and after again."), guarded(alignment.show))
-        key = widgets.text_label(_("Red view: after. Green view: before. Yellow view: the moved image alone."))
+        self.show_button = button(_("Reset views"), _("Show before and after again."), guarded(preview.show))
+        self.key = widgets.text_label(_("Red view: after. Green view: before. Yellow view: the moved image alone."))
         overlay = widgets.form({_("Overlay:"): self.opacity.widget})
         buttons = widgets.row(self.accept_button, self.undo_button, self.show_button)
-        self.result = widgets.section(_("Result"), self.verdict, self.warning, key, overlay, buttons)
+        self.result = widgets.section(_("Result"), self.verdict, self.warning, self.key, overlay, buttons)
         self.lay_out(self._inputs, self.job_bar.widget, self.result)
 
     def entries(self) -> dict[str, Any]:
@@ -83,7 +86,7 @@ class RegistrationPanel(ImagePanel):
             self.verdict.text = _verdict(found)
             widgets.set_text(self.warning, found.warning or "")
             self.accept_button.enabled = not found.is_accepted and found.movement_mm > 0
-            self.opacity.widget.enabled = ALIGNMENT.is_on_show
+            self.opacity.widget.enabled = self.key.visible = preview.is_shown()
             self.opacity.show(red.GetForegroundOpacity() if (red := layout.layers("Red")) else 0)
 
     def _start(self) -> Job[Alignment]:

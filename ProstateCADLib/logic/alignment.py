@@ -8,23 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import SimpleITK as sitk
 import slicer
 import vtk
 
 from ProstateCADLib.errors import InputError, ProstateCADError
-from ProstateCADLib.logic import appearance, layout, nodes, views
+from ProstateCADLib.logic import appearance, nodes, preview
 from ProstateCADLib.logic.conversion import read_frames, read_volume, write_volume
 from ProstateCADLib.logic.inputs import study_item
 from ProstateCADLib.logic.nodes import Volume
-from ProstateCADLib.logic.products import Basis, Product
+from ProstateCADLib.logic.preview import ALIGNMENT
+from ProstateCADLib.logic.products import Basis
 from ProstateCADLib.logic.regions import read_region
 from ProstateCADLib.logic.state import state_node
 from ProstateCADLib.logic.steps import Step
 from ProstateCADLib.logic.tasks.alignment import align
 from ProstateCADLib.registration.methods import DEFAULT, method_named
 
-ALIGNMENT = Product("alignment")
-PREVIEWS = {"Red": "after", "Green": "before"}
 _AMBER = [(0, 0, 0), (0.8, 0.35, 0), (1, 0.85, 0.4)]
 
 
@@ -78,40 +78,22 @@ def alignment_step(
             colours = maker.node("colours", "vtkMRMLColorTableNode", "overlay colours")
             appearance.set_colours(colours, appearance.ramp(_AMBER))
             for role, image in {"before": images[1][0], "after": own_image}.items():
-                write_volume(preview := maker.node(role, "vtkMRMLScalarVolumeNode", ""), image)
-                preview.SetName(f"{name} ({role})")
-                preview.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
-                appearance.set_window(
-                    preview, *np.nanpercentile(slicer.util.arrayFromVolume(preview)[:, ::4, ::4], [1, 99])
-                )
-            preview.SetAndObserveTransformNodeID(transform.GetID())
+                write_volume(copy := maker.node(role, "vtkMRMLScalarVolumeNode", ""), image)
+                copy.SetName(f"{name} ({role})")
+                copy.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
+                appearance.set_window(copy, *_window(image))
+            copy.SetAndObserveTransformNodeID(transform.GetID())
         for role in nodes.find_all("alignment."):
             nodes.refer(f"alignment.{role}", None)
         for role, node in {"transform": transform, "region": region}.items():
             nodes.refer(f"alignment.{role}", node)
         for number, node in enumerate((moving, *followers)):
             nodes.refer(f"alignment.moving{number}", node)
-        show()
+        preview.show()
         return _required()
 
     task = functools.partial(align, images, masks, is_prior=is_prior, method=method)
     return Step("alignment", task, deliver, needs=(fixed, moving, *followers))
-
-
-def show() -> None:
-    """The moving image in amber over the fixed one: after in the red view, before in the green; alone in the yellow."""
-    fixed, previews = ALIGNMENT.image, ALIGNMENT.nodes
-    place = layout.extent_of(nodes.find("alignment.region") or fixed)
-    layout.show_volumes(
-        ALIGNMENT.record["case"], {"Red": fixed, "Green": fixed, "Yellow": previews.get("after")}, *place
-    )
-    views.guard_against_other_patients()
-    set_opacity(0.5)
-
-
-def set_opacity(opacity: float) -> None:
-    for view, role in PREVIEWS.items():
-        layout.set_overlay(view, ALIGNMENT.nodes.get(role), opacity)
 
 
 def accept() -> slicer.vtkMRMLTransformNode:
@@ -136,12 +118,19 @@ def undo() -> None:
             if node.GetParentTransformNode() is found.transform:
                 earlier = nodes.find(f"alignment.earlier{number}")
                 node.SetAndObserveTransformNodeID(earlier.GetID() if earlier else None)
-        if (yellow := layout.layers("Yellow")) and ALIGNMENT.is_on_show and (back := nodes.find("alignment.moving0")):
-            yellow.SetBackgroundVolumeID(back.GetID())
+        preview.end()
         ALIGNMENT.remove()
         users = slicer.util.getNodesByClass("vtkMRMLTransformableNode")
         if not any(node.GetParentTransformNode() is found.transform for node in users):
             nodes.remove(found.transform)
+
+
+def _window(image: sitk.Image) -> list[float]:
+    """Of the middle of the image: the fat beside the coil would leave the gland dark."""
+    voxels = sitk.GetArrayViewFromImage(image)
+    _, rows, columns = voxels.shape
+    middle = voxels[:, rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3]
+    return list(np.nanpercentile(middle, [1, 99]))
 
 
 def _required() -> Alignment:

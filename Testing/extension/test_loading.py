@@ -112,6 +112,31 @@ def test_the_modules_load_lightly_and_open_before_their_packages_are_installed(f
     assert any(need.startswith("onnxruntime") for need in missing)
 
 
+def test_before_the_packages_are_installed_every_button_works_or_offers_them(fresh_slicer, tmp_path, monkeypatch):
+    """On a scene that another computer saved, so that the panels are full."""
+    monkeypatch.setenv("PROSTATECAD_REVIEWS", str(tmp_path))
+    script = """
+        import pathlib, slicer, sys
+        from Testing.host import application, pythonqt
+        modules, qt, clicks = application.load_modules(pathlib.Path(sys.argv[1])), pythonqt.Widgets, 0
+        qt.QFileDialog.getExistingDirectory = lambda *_: ""
+        qt.QFileDialog.getOpenFileName = qt.QFileDialog.getSaveFileName = lambda *_: ("", "")
+        assert slicer.mrmlScene.ReadFromMRB(sys.argv[2], True)
+        for name in modules:
+            application.select_module(name)
+            widget = pythonqt.real(application.selected_widget().panel.widget)
+            for button in [*widget.findChildren(qt.QPushButton), *widget.findChildren(qt.QCheckBox)]:
+                application.select_module(name)
+                if button.isVisible() and button.isEnabled():
+                    button.click()
+                    clicks += 1
+        assert not pythonqt.slot_errors, pythonqt.slot_errors
+        assert clicks > 50 and slicer.app._installs, clicks
+    """
+    done = fresh_slicer(script, ROOT / "ProstateCAD", ROOT / "Testing" / "logic" / "scenes" / "steps-1.mrb")
+    assert done.returncode == 0 and "ModuleNotFoundError" not in done.stderr, done.stderr
+
+
 def test_the_self_tests_pass(equipped_slicer, layout, tmp_path, monkeypatch):
     """Every module's once installed; from the checkout one is enough, to show that a job finds the library."""
     monkeypatch.setenv("PROSTATECAD_REVIEWS", str(tmp_path))

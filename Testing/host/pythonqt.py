@@ -80,6 +80,8 @@ class BoundSignal:
         self.name, _, arguments = signature.rstrip(")").partition("(")
         self.signal, self.count = getattr(owner, self.name), len(arguments.split(",")) if arguments else 0
         self.links = owner.__dict__.setdefault("_links", {}).setdefault(signature, {})
+        if parent := Core.QObject.parent(owner):  # PyQt5 frees the slots of a child that Qt made, and PythonQt does not
+            parent.__dict__.setdefault("_connected_children", set()).add(owner)
 
     def connect(self, slot):
         count, code = self.count, getattr(slot, "__code__", None)

@@ -95,3 +95,13 @@ def test_a_bad_choice_is_explained(panel, volumes):
     panel.fields.widgets["moving"].setCurrentNode(adc)
     slicer.util.arrayFromVolume(adc)[:] = 7
     assert "adc is blank" in refusal(panel.job_bar)
+
+
+def test_the_amber_preview_does_not_stay_over_the_findings(open_panel, analysed):
+    panel = open_panel("ProstateCADRegistration")
+    choose(panel.fields.widgets["method"], "rigid")
+    run(panel.job_bar)
+    assert layers("Green")[0] is analysed.t2w and panel.key.visible
+    open_panel("ProstateCAD")
+    assert (layers("Red"), layers("Green")) == ((analysed.t2w, analysed.probability), (analysed.adc, None))
+    assert not open_panel("ProstateCADRegistration").key.visible

@@ -228,3 +228,12 @@ def test_a_reading_without_the_model_shows_the_loaded_sagittal_series(open_panel
     click(panel.start)
     click(panel.findings.series.buttons["sagittal"])
     assert layout.background("Yellow") is sagittal and not panel.findings.series.buttons["high_b"].enabled
+
+
+def test_the_review_gets_its_images_back_from_another_module(open_panel):
+    t2w, _ = (add_volume(image, name) for image, name in ((FIRST.t2w, "t2_tse_tra"), (FIRST.adc, "adc")))
+    click(open_panel("ProstateCADReview").start)
+    click(open_panel("ProstateCADRegistration").box_button)
+    assert layout.background("Green") is t2w
+    open_panel("ProstateCADReview")
+    assert layout.background("Green") is session().volumes.adc

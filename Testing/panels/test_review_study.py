@@ -1,6 +1,7 @@
 """A reader study run from the panel."""
 
 import gzip
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ from ProstateCADLib.review.reader_study.design import Plan, Reader
 from ProstateCADLib.review.reader_study.folder import StudyFolder
 from ProstateCADLib.review.reader_study.other_series import CaseSeries
 from ProstateCADLib.review.reader_study.worklist import worklist
-from ProstateCADLib.study.cohort import Case, read_cohort
+from ProstateCADLib.study.cohort import read_cohort
 from Testing.host.application import cells, choose, click, run, unfold
 from Testing.host.examination import dce_phases, dicom_folder
 from Testing.host.review_panel import click_sector, press, session, settle, submit
@@ -36,8 +37,10 @@ from Testing.review.cases import analyze_cohort_case, lesion_centre, patient, wr
 
 @pytest.fixture
 def start(open_panel, tmp_path):
-    def begin(*modes):
+    def begin(*modes, dicom=None):
         cases = read_cohort(write_cohort(tmp_path / "cohort", 4))
+        if dicom:
+            shutil.copytree(dicom, cases[0].folder / "dicom")
         create_study(cases, tmp_path / "study", Plan((Reader("R1"), Reader("R2")), modes), analyze_cohort_case)
         panel = open_panel("ProstateCADReview")
         unfold(panel.study.section)
@@ -154,10 +157,10 @@ def test_the_user_s_own_data_is_never_cleared_away(start):
 
 
 def test_an_unassisted_reader_has_the_sagittal_coronal_and_dce_series(start, quick_jobs):
-    panel, study = start("unassisted")
-    series, case = panel.findings.series, CaseSeries(study.path, worklist(study, "R2")[0].code)
-    assert case.write(Case("Phantom", dicom_folder(), "Phantom")) == ()
-    for path in case.folder.iterdir():
+    panel, study = start("unassisted", dicom=dicom_folder())
+    series, [written] = panel.findings.series, (study.path / "series").iterdir()
+    folder = written.rename(written.with_name(worklist(study, "R2")[0].code))  # so that it is the first case's
+    for path in folder.iterdir():
         assert b"Phantom" not in (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
     click(panel.study.open)
     for name, axis in {"sagittal": 0, "coronal": 1}.items():

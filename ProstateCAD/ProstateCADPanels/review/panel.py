@@ -82,6 +82,8 @@ class ReviewPanel(Panel):
         self._refused_case = None
         super().enter()
         self.poll()
+        if opening.opened() and not self.error.text:
+            self.act(steps.bring_back)()
 
     def exit(self) -> None:
         """Elsewhere, nothing would say that the views show the prior study."""

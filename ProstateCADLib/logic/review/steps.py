@@ -54,6 +54,16 @@ def show_prior(session: Session, on: bool) -> None:
     layout.set_overlay("Red", None) if prior else views.set_colour_map(views.is_colour_map_on())
 
 
+def bring_back(session: Session) -> None:
+    """The review's own images, if another module has put others in the red or the green view."""
+    present = session.volumes.present
+    if [layout.background("Red"), layout.background("Green")] == [present["t2w"], present.get("adc")]:
+        return
+    results = views.shown_results()
+    views.show_results(results) if results else session.volumes.show(case_of(present["t2w"]))
+    session.step(0)
+
+
 def export_report(session: Session, folder: Path | str) -> Step[Path]:
     """Into a new folder inside `folder`, named by the study and the time, so that no report replaces another."""
     session.absorb()

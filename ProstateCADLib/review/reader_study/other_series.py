@@ -42,6 +42,8 @@ class CaseSeries:
         except InputError as error:
             return (f"Readers get no sagittal, coronal or DCE series. {error}",)
         phases = dce.phases if dce else ()
+        if not (planes or phases):
+            return ()
         self.folder.mkdir(parents=True)
         for name, image in (planes | {f"dce-{number}": phase for number, phase in enumerate(phases, 1)}).items():
             write_bare(image, self.folder / f"{name}.nii.gz")
