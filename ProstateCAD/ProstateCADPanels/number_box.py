@@ -20,7 +20,7 @@ def number_box(
         typed, cursor = text.removesuffix(suffix), edit.cursorPosition
         if unset and box.value == box.minimum and re.search(r"[^\W\d]", typed):
             typed, cursor = "".join(Counter(text) - Counter(unset)), 1
-        typed = re.sub(r"[^\d.]", "", typed.replace(",", "." if decimals else ""))
+        typed = re.sub(r"[^\d.]", "", typed.replace(",", "."))
         if text not in (typed + suffix, unset):
             edit.text = typed + suffix
             edit.cursorPosition = min(cursor, len(typed))
