@@ -92,8 +92,8 @@ def resample(
 
 def resample_known(image: sitk.Image, grid: sitk.Image, transform: sitk.Transform | None = None) -> sitk.Image:
     """Resample a map in which zero means missing. Blending zeros into an ADC would imitate a tumour."""
-    values = to_array(resample(image, grid, transform))
-    known = to_array(resample(sitk.Cast(image > 0, sitk.sitkFloat32), grid, transform))
+    moved = [resample(one, grid, transform) for one in (image, sitk.Cast(image > 0, sitk.sitkFloat32))]
+    values, known = map(sitk.GetArrayViewFromImage, moved)
     return image_like(np.divide(values, known, out=np.zeros_like(values), where=known > 0.5), grid)
 
 

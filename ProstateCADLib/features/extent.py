@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.distance import cdist
 
 from ProstateCADLib.grids import Array
 
@@ -33,7 +32,7 @@ def diameters_mm(region: Array, spacing_zyx_mm: Array) -> tuple[float, float, fl
     """The longest line within a slice, the extent across it in that slice, and the extent across the slices."""
     plane, pixel_mm = region[widest_slice(region, spacing_zyx_mm)], spacing_zyx_mm[1:]
     rim = np.argwhere(plane & ~ndimage.binary_erosion(plane)) * pixel_mm
-    distances = cdist(rim, rim)
+    distances = np.linalg.norm(rim[:, None] - rim, axis=2)
     start, end = np.unravel_index(distances.argmax(), distances.shape)
     dy, dx = (rim[end] - rim[start]) / (distances.max() or 1)
     slices = np.ptp(np.flatnonzero(region.any(axis=(1, 2)))) + 1

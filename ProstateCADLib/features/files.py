@@ -1,19 +1,14 @@
 """Features as files: a CSV for regions, and a NIfTI image for each voxel map."""
 
-import json
 import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.regions import RegionFeatures
 from ProstateCADLib.features.voxels import VoxelFeatures, in_threads
-from ProstateCADLib.grids import image_like, resample_labels, to_array
-from ProstateCADLib.maps.status import Status
 from ProstateCADLib.outputs import new_file, new_folder
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.volume_files import read_image
@@ -25,24 +20,7 @@ def read_maps(folder: Path, names: Collection[str]) -> dict[str, sitk.Image]:
     maps = {name: read_image(path) for name in names if (path := folder / f"{name}.nii.gz").is_file()}
     if not maps:
         raise InputError(f"{folder} holds none of the maps {', '.join(names)}. Make them with `prostatecad maps`.")
-    described = _described_maps(folder)
-    for name, image in maps.items():
-        if status := described.get(name, {}).get("status_map"):
-            # ITK reads NaN in a NIfTI file as 0, which would pass a failed fit off as a measurement.
-            failed = to_array(resample_labels(read_image(folder / f"{status}.nii.gz"), image)) != Status.FITTED
-            values = to_array(image)
-            maps[name] = image_like(np.where(failed & (values == 0), np.nan, values), image)
     return maps
-
-
-def _described_maps(folder: Path) -> dict[str, dict[str, Any]]:
-    path = folder / "maps.json"
-    try:
-        return {name: dict(entry) for name, entry in json.loads(path.read_bytes())["maps"].items()}
-    except FileNotFoundError:
-        return {}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is damaged. Make the maps again with `prostatecad maps`.") from error
 
 
 def write_regions(regions: Sequence[RegionFeatures], path: Path, *, overwrite: bool = False) -> None:

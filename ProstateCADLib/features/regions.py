@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import SimpleITK as sitk
+from threadpoolctl import ThreadpoolController
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.binning import grey_levels, is_flat, one_level_warning
@@ -18,6 +19,7 @@ from ProstateCADLib.grids import Array, bounding_box
 from ProstateCADLib.progress import Progress, silent
 
 MAX_REGIONS = 1000
+_BLAS = ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,10 @@ def region_features(
     plan, scan = plan_features(settings), Scan(image, mask, settings)
     labels = measured_labels(scan)
     rows: list[RegionFeatures] = []
-    for done, label in enumerate(labels):
-        progress(done / len(labels), f"Measuring label {label}")
-        rows += _measure(scan.region(label), label, plan, settings, per_slice)
+    with _BLAS.limit(limits=1, user_api="blas"):  # threads cost these small matrices four times their work
+        for done, label in enumerate(labels):
+            progress(done / len(labels), f"Measuring label {label}")
+            rows += _measure(scan.region(label), label, plan, settings, per_slice)
     progress(1, "Measured")
     return rows
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-import joblib
 import numpy as np
 import SimpleITK as sitk
 
@@ -90,7 +89,7 @@ def empty_table(feature_count: int, voxel_count: int) -> Array:
 
 def in_threads(work: Callable[..., object], jobs: Sequence[object], workers: int | None, progress: Progress) -> None:
     """An error, or a cancellation, drops the jobs that have not begun."""
-    pool = ThreadPoolExecutor(workers or joblib.cpu_count())
+    pool = ThreadPoolExecutor(workers or sitk.ProcessObject.GetGlobalDefaultNumberOfThreads())
     try:
         for done, _ in enumerate(pool.map(work, jobs), 1):
             progress(done / len(jobs), "Making feature maps")

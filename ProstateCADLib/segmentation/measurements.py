@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import SimpleITK as sitk
-from scipy import ndimage
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, bounding_box, in_lps_order, spacing_zyx, to_array, voxel_volume_ml
@@ -34,6 +33,8 @@ class GlandMeasurements:
 
 def measure_gland(labels: sitk.Image) -> GlandMeasurements:
     """Of the zones, or of a mask of the gland. Diameters run along the image's axes, from edge to edge of voxels."""
+    from scipy import ndimage  # a panel that only shows measurements opens faster without it
+
     ordered = in_lps_order(labels)
     values, voxel_ml = to_array(ordered), voxel_volume_ml(ordered)
     if not (values > 0).any():

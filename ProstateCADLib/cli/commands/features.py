@@ -90,10 +90,11 @@ def run(options: argparse.Namespace) -> None:
     check_free(options.output, overwrite=options.overwrite, folder=options.voxelwise)
 
     from ProstateCADLib.features.files import write_maps, write_regions
-    from ProstateCADLib.features.inputs import cut_off_warnings, read_image_with_nan
+    from ProstateCADLib.features.inputs import cut_off_warnings
     from ProstateCADLib.study.masks import read_mask
+    from ProstateCADLib.study.volume_files import read_image
 
-    image = read_image_with_nan(options.image)
+    image = read_image(options.image)
     mask = read_mask(options.mask, image)
     cut_off = cut_off_warnings(options.mask, image)
     with progress_bar() as progress:

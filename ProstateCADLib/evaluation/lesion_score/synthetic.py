@@ -12,7 +12,8 @@ from ProstateCADLib.grids import Array, bounding_box
 COARSE_ROUNDS, FINE_ROUNDS = 10, 30
 """The published loops have no limit, and need not end."""
 SCORE_TOLERANCE = 0.02
-MAX_TRIES = 500
+MAX_TRIES, BLIND_TRIES = 500, 20
+"""After the blind ones, most tries stay near the quality that came closest."""
 _SQUARE = np.ones((3, 3), bool)
 
 
@@ -58,13 +59,19 @@ def synthetic_map_like(
     constants: Constants = PUBLISHED,
 ) -> Array:
     """Maps of random quality are drawn until one has this summary score, within 0.02, and this number of lesions."""
-    for _ in range(MAX_TRIES):
-        mask = synthetic_map(truth, gland, random.uniform(0.05, 1), 1 - 0.6 * random.random() ** 3, random)
+    nearest, least_miss = np.zeros(2), np.inf
+    for tried in range(MAX_TRIES):
+        quality = np.array([random.uniform(0.05, 1), 0.6 * random.random() ** 3])
+        if tried >= BLIND_TRIES and tried % 4 and least_miss < np.inf:
+            quality = (nearest * random.lognormal(0, 0.1, 2)).clip(0, 1)
+        mask = synthetic_map(truth, gland, quality[0], 1 - quality[1], random)
         found = match(truth, mask, spacing_mm)
         summary = summarise([compare(found, spacing_mm)], constants)
-        has_score = score is None or (summary and abs(summary.summary_score - score) <= SCORE_TOLERANCE)
-        if has_score and lesions in (None, found.prediction.max()):
-            return mask
+        miss = 0 if score is None else abs(summary.summary_score - score) if summary else np.inf
+        if lesions in (None, found.prediction.max()) and miss < least_miss:
+            if miss <= SCORE_TOLERANCE:
+                return mask
+            nearest, least_miss = quality, miss
     raise InputError(f"None of {MAX_TRIES} synthetic maps had the score and lesions asked for. Choose others.")
 
 
