@@ -79,7 +79,7 @@ def checked(kind: type[Record], value: Any) -> Record:
 
 def checked_fields(kind: type[Record], entries: Mapping[str, Any]) -> Record:
     """As `checked`, for a dataclass whose file holds other entries too."""
-    return checked(kind, {name: entries[name] for name in _hints(kind)})
+    return checked(kind, {name: entries[name] for name in get_type_hints(kind)})
 
 
 def _whole_number(text: str) -> int:

@@ -14,6 +14,7 @@ from ProstateCADLib.pathology.names import HE_FEATURES
 from ProstateCADLib.pathology.slides import on_white, open_unsized
 from ProstateCADLib.pathology.squares import EXCLUSIONS, LONGEST_SLIDE_UM, SQUARE_UM, Squares, grid_shape, read_features
 from ProstateCADLib.pathology.stored import reading_stored, write_stored
+from ProstateCADLib.records import checked
 from ProstateCADLib.tables import Table, read_table, write_csv
 
 GLEASON_SCORES = {f"{primary}+{secondary}" for primary in "345" for secondary in "345"}
@@ -58,8 +59,8 @@ def squares_from(description: Mapping[str, Any], table: Table, picture: Image.Im
     gleason = table.text("gleason", allow_missing=True) if "gleason" in table else [""] * len(table)
     if wrong := set(gleason) - {"", *GLEASON_SCORES}:
         raise table.error(gleason.index(min(wrong)), "gleason", "is not a Gleason score. Write one such as 3+4.")
-    size_um, pixel_um = (np.array(description[name], float).reshape(2) for name in ("size_um", "pixel_um"))
-    analysis_um, overview_um = description["analysis_pixel_um"], description["overview_pixel_um"]
+    size_um, pixel_um = (np.array(checked(tuple[float, float], description[name])) for name in ("size_um", "pixel_um"))
+    analysis_um, overview_um = (checked(float, description[f"{name}_pixel_um"]) for name in ("analysis", "overview"))
     if not all(0 < size <= LONGEST_SLIDE_UM for size in (*size_um, *pixel_um, analysis_um, overview_um)):
         raise ValueError("a size is impossible")
     if ((places < 0) | (places >= grid_shape(size_um)[::-1]) | (places % 1 > 0)).any():

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ProstateCADLib.pathology.colours.pixel_classes import CLASSES, HsbRange, Ranges
-from ProstateCADLib.pathology.colours.stains import STAINS, Stains
+from ProstateCADLib.pathology.colours.stains import Stains
 from ProstateCADLib.pathology.stored import reading_stored, write_stored
+from ProstateCADLib.records import checked
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,12 @@ class Colours:
     def from_mapping(cls, stored: dict[str, Any]) -> "Colours":
         if unknown := stored.keys() - {"ranges", "stains"}:
             raise ValueError(f'"{min(unknown)}" is not a setting')
-        stains: dict[str, Any] = {
-            name: tuple(value) if name in STAINS else value for name, value in stored.get("stains", {}).items()
-        }
         ranges = {name: _range(stored["ranges"][name]) for name in CLASSES} if stored.get("ranges") else None
-        return cls(ranges, Stains(**stains))
+        return cls(ranges, checked(Stains, stored.get("stains", {})))
 
 
 def _range(stored: dict[str, Any]) -> HsbRange:
-    limits = HsbRange(**{name: (float(low), float(high)) for name, (low, high) in stored.items()})
+    limits = checked(HsbRange, stored)
     if not all(0 <= low <= high <= 1 for low, high in (limits.saturation, limits.brightness)):
         raise ValueError("saturation and brightness must rise, from 0 to at most 1")
     if not all(0 <= hue <= 720 for hue in limits.hue_degrees):
