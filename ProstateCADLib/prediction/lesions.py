@@ -63,7 +63,7 @@ class LesionRuler:
             box=self._box(region),
             short_diameter_mm=short_mm,
             length_mm=length_mm,
-            capsule_contact_mm=capsule_contact_mm(inside[near], self._sectors[near] > 0, spacing_mm),
+            capsule_contact_mm=min(capsule_contact_mm(inside[near], self._sectors[near] > 0, spacing_mm), long_mm),
         )
 
     def _sector(self, region: Region) -> str:
