@@ -196,7 +196,7 @@ def _marks(path):
 @makes("sim")
 def _slides(path):
     path.mkdir()
-    write_cohort(path, training=4, test=2, size_mm=(7, 6), pixel_um=16)
+    write_cohort(path, training=4, test=1, size_mm=(7, 6), pixel_um=16)
 
 
 @makes("ra.tif", "la.tif", "rp.tif", "lp.tif", "lp.xml", "level4.tif", "level4.xml")

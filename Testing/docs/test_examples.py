@@ -1,38 +1,23 @@
 """Each page's examples run in order, in a folder of their own, on the files of inputs.py."""
 
 import importlib.util
-import itertools
 import re
 import runpy
 import shlex
 import shutil
 import sys
 import tomllib
-from concurrent.futures import Future
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from unittest.mock import create_autospec
 
 import numpy as np
 import pytest
-import SimpleITK as sitk
 
-from ProstateCADLib import pipeline
 from ProstateCADLib.cli.main import main
-from ProstateCADLib.models.model import shipped_model
-from ProstateCADLib.prediction.detectors import Detector
-from ProstateCADLib.prediction.training import recipe
-from ProstateCADLib.review import edits
-from ProstateCADLib.review.reader_study import worklist
-from ProstateCADLib.review.reader_study.folder import StudyFolder
-from ProstateCADLib.review.reader_study.reading import Reading
-from ProstateCADLib.segmentation import zones
-from ProstateCADLib.segmentation.atlas import cohort as atlases
 from ProstateCADLib.service.node.config import read_config
 from Testing.docs import inputs
 from Testing.docs.pages import PAGES, blocks
 from Testing.docs.reference import parser
-from Testing.host import examination
+from Testing.docs.situations import fill_scene, read_every_case
 from Testing.resources import ROOT
 
 ONLY_PARSED = {
@@ -66,115 +51,12 @@ def _uses_slicer(page):
     return any(re.search(r"^Slicer |from ProstateCAD(?!Lib)", block.text, re.MULTILINE) for block in blocks(page))
 
 
-class InThisProcess:
-    """For a batch's workers."""
-
-    def __init__(self, *_arguments):
-        self.places, self.close = (lambda: 1), (lambda: None)
-
-    def submit(self, task):
-        outcome = Future()
-        outcome.set_result(task.run())
-        return outcome
-
-
-def remember(patch, owner, name, key):
-    """The function runs once for each `key(*arguments)`, in which an image counts by its content."""
-    function, results = getattr(owner, name), {}
-
-    def remembered(*arguments, **options):
-        parts = key(*arguments, **options)
-        known = tuple((sitk.Hash(one), one.GetOrigin()) if isinstance(one, sitk.Image) else one for one in parts)
-        if known not in results:
-            results[known] = function(*arguments, **options)
-        return results[known]
-
-    patch.setattr(owner, name, remembered)
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    """The folder of inputs. Slow steps are shared between the pages, and only a detector's training is stood in for."""
-    folder = tmp_path_factory.mktemp("inputs")
-
-    def smaller_slides(target, *_arguments, **_options):
-        shutil.copytree(inputs.made(folder / "sim"), target, dirs_exist_ok=True)
-
-    with pytest.MonkeyPatch.context() as patch:
-        remember(patch, zones, "outline", lambda image, model, _: (image, model.label))
-        remember(patch, atlases, "atlas_of", lambda t2w, labels, _: (t2w, labels))
-        remember(patch, pipeline, "align_inputs", lambda _, maps, outline, *a, **k: (maps.adc, outline.labels))
-        remember(patch, Detector, "detect", lambda detector, images, *_: (detector.model.label, id(images)))
-        patch.setattr("ProstateCADLib.study.phantom.make_phantom", examination.phantom)
-        patch.setattr("ProstateCADLib.pathology.simulation.cohort.write_cohort", smaller_slides)
-        patch.setattr("ProstateCADLib.service.batch.run.LocalPool", InThisProcess)
-        trained = create_autospec(recipe.train_detector, return_value=shipped_model("detector"))
-        patch.setattr(recipe, "train_detector", trained)
-        yield folder
-
-
 def supply(text, shared):
     """Put the inputs that an example names in the working folder, but for those that it writes."""
     for name in re.findall(r"[\w.-]+", re.sub(r"-o \S+|#.*", "", text)):
         if name in inputs.MAKERS and not Path(name).exists():
             source = inputs.made(shared / name)
             (shutil.copytree if source.is_dir() else shutil.copy)(source, name)
-
-
-def fill_scene(request):
-    """The nodes and names that the module pages take for granted."""
-    from Testing.host.fixtures import loaded_modules
-
-    loaded_modules()
-    scene, _ = map(request.getfixturevalue, ("scene", "quick_jobs"))
-    import slicer
-
-    from ProstateCADLib.logic import segments, sequences
-    from ProstateCADLib.logic.conversion import add_volume
-    from ProstateCADLib.maps.diffusion import diffusion_maps
-    from ProstateCADLib.study.phantom import phantom_zones
-    from ProstateCADLib.study.study import Dce
-    from Testing.host.examination import dce_phases, dicom_folder, phantom
-
-    study, maps = phantom(), diffusion_maps(phantom())
-    images = {"t2": study.t2w, "old t2": study.t2w, "adc": maps.adc, "b1400": maps.high_b}
-    images |= {f"b{b:g}": image for b, image in study.dwi.items()}
-
-    def add(name):
-        if name in images:
-            return add_volume(images[name], name)
-        if name == "dyn":
-            kinds = ("Sequence", "SequenceBrowser", "ScalarVolume")
-            parts = [scene.AddNewNodeByClass(f"vtkMRML{kind}Node", name) for kind in kinds]
-            sequences.write_dce(Dce(tuple(dce_phases()), None, 4, 12), *parts)
-            return parts[2]
-        assert name in ("zones", "old zones")
-        node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
-        segments.add_zones(node, phantom_zones(study.t2w))
-        return node
-
-    names = {"getNode": lambda name: scene.GetFirstNodeByName(name) or add(name)}
-    if request.node.callspec.id == "module-review.md":
-        request.getfixturevalue("analysed")
-    if request.node.callspec.id == "module-prostatecad.md":
-        database = type(slicer.dicomDatabase)()
-        request.getfixturevalue("monkeypatch").setattr(slicer, "dicomDatabase", database)
-        database._import(dicom_folder())
-        names["study_uid"] = database.studiesForPatient(database.patients()[0])[0]
-    return names
-
-
-def read_every_case(folder, monkeypatch):
-    """Readers who score what the model shows them, and come back after the washout."""
-    days = itertools.count(0, 40)
-    monkeypatch.setattr(worklist, "now", lambda: datetime.now(UTC) + timedelta(next(days)))
-    study, scores = StudyFolder.open(folder), itertools.cycle((5, 2, 4, 3, 3))
-    for reader in ("R1", "R2", "R3"):
-        for _ in worklist.worklist(study, reader):
-            with Reading(study, reader) as reading:
-                for finding in reading.read.review.findings:
-                    reading.save(edits.score(reading.read.review, finding.number, dwi=next(scores)))
-                reading.submit()
 
 
 def run_in_slicer(script, arguments, monkeypatch):
