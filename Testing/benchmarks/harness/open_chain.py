@@ -16,13 +16,19 @@ FLASH = """
 import sys, SimpleITK as sitk
 from flash_radiomics import RadiomicsFeatureExtractor
 settings = {"binCount": 32, "force2D": True, "additionalInfo": False}
-chosen = {"setting": settings, "voxelSetting": {"kernelRadius": 1}, "featureClass": {"firstorder": [], "glcm": []}}
+features = {
+    "firstorder": "Kurtosis Maximum Mean Median Minimum Skewness Variance".split(),
+    "glcm": "ClusterTendency Contrast Correlation DifferenceEntropy DifferenceVariance Idm Imc1 Imc2".split()
+    + "JointEnergy JointEntropy SumAverage SumEntropy SumSquares".split(),
+}
+chosen = {"setting": settings, "voxelSetting": {"kernelRadius": 1}, "featureClass": features}
 extractor = RadiomicsFeatureExtractor(chosen, backend="cpu", num_threads=int(sys.argv[1]))
 gland, *images = map(sitk.ReadImage, sys.argv[2:])
 for image in images:
     maps = extractor.extract_from_preprocessed(extractor.preprocess_case(image, gland, spatialMode=True))
-    assert sum(name.startswith("original_") for name in maps) > 30
+    assert sum(name.startswith("original_") for name in maps) == 20
 """
+"""The default detector's features, with the variance for its root. Deprecated ones would take a far slower path."""
 CORES = len(os.sched_getaffinity(0))
 
 

@@ -8,6 +8,10 @@ from Testing.benchmarks.harness.timing import single
 from Testing.host.application import unfold
 
 
+def nothing_to_do(cohort, out):
+    assert not run_batch(cohort, out).analysed, "the library's code changed meanwhile"
+
+
 def rows():
     cohort, outs = cohort_of(1), [inputs.new_folder() for _ in range(4)]
     library, by_command = single(run_batch, cohort, outs[0], workers=2), batch_command(cohort, outs[1], 2)
@@ -19,4 +23,4 @@ def rows():
     assert all(map(count_done, outs))  # a batch reports a failed case, and does not raise
     cohort, out = cohort_of(10), inputs.new_folder()
     yield Row("Analyse", "10 studies", command=batch_command(cohort, out, 2))
-    yield Row("Nothing left to do", "10 studies", single(run_batch, cohort, out), batch_command(cohort, out, 2))
+    yield Row("Nothing left to do", "10 studies", single(nothing_to_do, cohort, out), batch_command(cohort, out, 2))

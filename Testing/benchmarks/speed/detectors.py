@@ -17,6 +17,9 @@ def rows():
         files = inputs.as_files(**images)["t2w"].parent, "--zones", inputs.as_files(zones=zones)["zones"]
         for model in SHIPPED_DETECTORS:
             library = call(analyze, Study(**images), zones=zones, model=model)
+            if name == inputs.LARGE and model != "default":  # what the interfaces add is the same for each
+                yield Row(f"`{model}`", name, library)
+                continue
             by_command = command("analyze", *files, "--model", model, *inputs.output())
             nodes = desktop.loaded(zones, **images)
             t2w = nodes.pop("t2w")
