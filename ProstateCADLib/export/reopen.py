@@ -45,7 +45,7 @@ def reopen_analysis(
 ) -> Analysis:
     """The analysis in a result folder. No model is run; the diffusion is aligned again, for the key images."""
     result, study = Path(result), Path(study)
-    summary = summary_from_json(plain_file(result / "result.json").read().decode(errors="replace"))
+    summary = summary_from_json(plain_file(result / "result.json").read(), str(result / "result.json"))
     read = read_study(study, overrides={**_choices(summary), **(overrides or {})}, progress=portion(progress, 0, 0.5))
     mismatch = InputError(f"{study} is not the study that {result} was made from. Give that study and its series.")
     t2w = required_t2w(read)
