@@ -1,12 +1,13 @@
-"""The inputs that several benchmarks share. They are made once a run."""
+"""The inputs that several benchmarks share. They are made once a run.
+
+Imports stay inside the functions, since some benchmarks time them.
+"""
 
 import functools
 import pickle
 import shutil
 import tempfile
 from pathlib import Path
-
-import SimpleITK as sitk
 
 from Testing.resources import DATA
 
@@ -28,6 +29,8 @@ def output(name="out"):
 
 def as_files(**images):
     """NIfTI files by name, in a folder of their own."""
+    import SimpleITK as sitk
+
     folder = new_folder()
     for name, image in images.items():
         sitk.WriteImage(image, folder / f"{name}.nii.gz")
@@ -73,6 +76,8 @@ def analysis(name):
 
 def _enlarged(image):
     """Twelve times the voxels, less a sixth at the edges."""
+    import SimpleITK as sitk
+
     x, y, _ = (size // 12 for size in image.GetSize())
     return sitk.Expand(image, (2, 2, 3))[x:-x, y:-y]
 
