@@ -20,7 +20,7 @@ from ProstateCADLib.logic.steps import Step, refuse_if_blinded
 from ProstateCADLib.logic.tasks.prediction import estimate_risk, train
 from ProstateCADLib.outputs import check_free
 from ProstateCADLib.prediction.calculator.inputs import INPUTS
-from ProstateCADLib.prediction.names import METHODS
+from ProstateCADLib.prediction.names import EXTRAS, METHODS
 
 CALCULATOR = "calculator"
 TRAINING_METHODS = {**METHODS, CALCULATOR: "the risk calculator, from a table"}
@@ -47,8 +47,6 @@ def prediction_step(
 
 def extras_for(method: str, members: tuple[str, ...] = ()) -> set[str]:
     """The extras in pyproject.toml that training needs."""
-    from ProstateCADLib.cli.commands.train import EXTRAS  # it needs the main job's packages
-
     if unknown := {method, *members} - TRAINING_METHODS.keys():
         raise InputError(f"There is no method called {min(unknown)}. Choose from {', '.join(TRAINING_METHODS)}.")
     return {EXTRAS[name][0] for name in (method, *members)}

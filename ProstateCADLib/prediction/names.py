@@ -17,3 +17,10 @@ SHIPPED_DETECTORS = {"default": "detector", "two-stage": "two-stage", "attention
 CHANNELS = ("t2w", "adc", "high_b", "gland", "peripheral")
 SCALINGS = ("z-score", "median", "none")
 """What a network may be given, and how its images may be scaled."""
+
+EXTRAS = {
+    **dict.fromkeys(METHODS, ("train", ["onnx"])),
+    **dict.fromkeys(("unet", "zones"), ("train-networks", ["onnx", "torch"])),
+    "calculator": ("train", ["onnx", "xgboost"]),
+}
+"""By method of `train`: the extra that it needs, and that extra's packages."""

@@ -24,7 +24,7 @@ MARKERS = {
 WORDS = [word.encode() for value in MARKERS.values() for word in value.split("^")] + [b"1937-04-19", b"2019-08-23"]
 _THREADS = ("ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
 _STOPPED = """
-import os, sys
+import os, signal, sys
 from ProstateCADLib.cli.main import main
 
 number, ending, count = int(sys.argv[1]), sys.argv[2], [int(sys.argv[3])]
@@ -35,6 +35,7 @@ def stop_at_rename(event, arguments):
         if not count[0]:
             os.kill(os.getpid(), number)
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 sys.addaudithook(stop_at_rename)
 sys.exit(main(sys.argv[4:]))
 """

@@ -19,18 +19,12 @@ from ProstateCADLib.cli.options import add_output, positive_number
 from ProstateCADLib.cli.progress_bar import progress_bar
 from ProstateCADLib.errors import InputError, require_extra
 from ProstateCADLib.outputs import check_free
-from ProstateCADLib.prediction.names import METHODS
+from ProstateCADLib.prediction.names import EXTRAS, METHODS
 from ProstateCADLib.progress import Progress
 
 if TYPE_CHECKING:
     from ProstateCADLib.models.model import Model
 
-EXTRAS = {
-    **dict.fromkeys(METHODS, ("train", ["onnx"])),
-    **dict.fromkeys(("unet", "zones"), ("train-networks", ["onnx", "torch"])),
-    "calculator": ("train", ["onnx", "xgboost"]),
-}
-"""By method: the extra that it needs, and that extra's packages."""
 CREDITS = {"name", "licence", "training_data", "field_strengths_t"}
 CALCULATOR_OPTIONS = ("learner", "minutes", "inputs", "outcome", "folds_by")
 
