@@ -22,7 +22,15 @@ from ProstateCADLib.evaluation.cases import (
 from ProstateCADLib.evaluation.columns import ALIASES, labels
 from ProstateCADLib.evaluation.comparisons import PairedTest, paired_tests
 from ProstateCADLib.evaluation.overlap import dice, surface_distances
-from ProstateCADLib.evaluation.volumes import check_scores, for_each_case, has_segments, on_one_grid, read_volume, view
+from ProstateCADLib.evaluation.volumes import (
+    READING,
+    check_scores,
+    for_each_case,
+    has_segments,
+    on_one_grid,
+    read_volume,
+    view,
+)
 from ProstateCADLib.grids import Array, bounding_box, spacing_zyx, voxel_volume_ml
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.masks import read_zones
@@ -132,7 +140,8 @@ def _read_labels(path: Path) -> sitk.Image:
     if (values % 1).any() or len(values) > MAX_LABELS:
         raise InputError(f"{path} is not a segmentation: it takes {len(values)} values. Give a label map.")
     # Slicer and DICOM number segments in the order they were drawn, so there the names say which zone is which.
-    return read_zones(path, image) if has_segments(path) and np.count_nonzero(values) > 1 else image
+    with READING:
+        return read_zones(path, image) if has_segments(path) and np.count_nonzero(values) > 1 else image
 
 
 def _structures(voxels: Array) -> dict[str, int | None]:

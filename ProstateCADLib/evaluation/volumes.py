@@ -1,6 +1,7 @@
 """Reading the volumes of a case, and bringing them on to one grid without losing any of either."""
 
 import os
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
@@ -18,6 +19,8 @@ from ProstateCADLib.study.limits import MAX_VOLUME_VOXELS
 from ProstateCADLib.study.volume_files import read_image, volume_suffix
 
 Result = TypeVar("Result")
+READING = threading.Lock()
+"""Held for any read within `for_each_case`: SimpleITK's readers now and then crash when two run at once."""
 
 
 def has_segments(path: Path) -> bool:
@@ -27,13 +30,14 @@ def has_segments(path: Path) -> bool:
 
 def read_volume(path: Path) -> sitk.Image:
     """A mask or a map of scores, on its own grid."""
-    if has_segments(path):
-        from ProstateCADLib.study.masks import read_mask
-        from ProstateCADLib.study.segments import read_segmentation
+    with READING:
+        if has_segments(path):
+            from ProstateCADLib.study.masks import read_mask
+            from ProstateCADLib.study.segments import read_segmentation
 
-        return read_mask(path, read_segmentation(path).layers[0])
-    image = read_plain_nifti(path) if path.name.lower().endswith(".nii.gz") else None
-    return read_image(path) if image is None else image
+            return read_mask(path, read_segmentation(path).layers[0])
+        image = read_plain_nifti(path) if path.name.lower().endswith(".nii.gz") else None
+        return read_image(path) if image is None else image
 
 
 def view(image: sitk.Image) -> Array:
@@ -72,7 +76,7 @@ def check_scores(scores: Array, path: Path | str) -> None:
 def for_each_case(
     work: Callable[[str], Result], cases: Sequence[str], workers: int | None, progress: Progress
 ) -> list[Result]:
-    """In threads, since most of the time goes into unpacking files."""
+    """In threads, so that one case is measured while the next is read."""
     # glibc keeps freed blocks up to the size of the largest it has seen. Without this it returns each case's
     # volumes to the system, and faulting the next case's in takes longer than evaluating it.
     np.empty(31 * 2**20, np.uint8)

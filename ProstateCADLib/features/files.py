@@ -8,7 +8,7 @@ import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.features.regions import RegionFeatures
-from ProstateCADLib.features.voxels import VoxelFeatures, in_threads
+from ProstateCADLib.features.voxels import VoxelFeatures
 from ProstateCADLib.outputs import new_file, new_folder
 from ProstateCADLib.progress import Progress, silent
 from ProstateCADLib.study.volume_files import read_image
@@ -45,13 +45,11 @@ def write_maps(
     folder: Path,
     *,
     overwrite: bool = False,
-    workers: int | None = None,
     progress: Progress = silent,
 ) -> None:
     """One `<feature name>.nii.gz` for each feature."""
     with new_folder(folder, overwrite=overwrite) as draft:
-
-        def write(name: str) -> None:
+        # One at a time, since SimpleITK's file classes are not safe in threads.
+        for done, name in enumerate(maps.names):
+            progress(done / len(maps.names), "Writing the maps")
             sitk.WriteImage(maps.image(name), draft / f"{name}.nii.gz")
-
-        in_threads(write, maps.names, workers, progress)

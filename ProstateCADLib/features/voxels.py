@@ -87,7 +87,7 @@ def empty_table(feature_count: int, voxel_count: int) -> Array:
     return np.empty((feature_count, voxel_count), np.float32)
 
 
-def in_threads(work: Callable[..., object], jobs: Sequence[object], workers: int | None, progress: Progress) -> None:
+def _in_threads(work: Callable[..., object], jobs: Sequence[object], workers: int | None, progress: Progress) -> None:
     """An error, or a cancellation, drops the jobs that have not begun."""
     pool = ThreadPoolExecutor(workers or sitk.ProcessObject.GetGlobalDefaultNumberOfThreads())
     try:
@@ -133,4 +133,4 @@ class _Windows:
                 table[row : row + len(features), start : start + size] = evaluate(patches, class_name, features)
                 row += len(features)
 
-        in_threads(fill_chunk, range(0, len(self.corners), size), workers, progress)
+        _in_threads(fill_chunk, range(0, len(self.corners), size), workers, progress)

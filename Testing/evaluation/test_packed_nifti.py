@@ -1,13 +1,17 @@
 import gzip
 import struct
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from ProstateCADLib.evaluation import volumes
 from ProstateCADLib.evaluation.packed_nifti import read_plain_nifti
 from ProstateCADLib.evaluation.volumes import read_volume
 from ProstateCADLib.grids import same_grid, to_array
+from ProstateCADLib.progress import silent
 
 VOXELS = np.arange(24).reshape(2, 3, 4)
 
@@ -35,6 +39,20 @@ def test_scaled_values_and_odd_names_take_the_usual_way(volume):
     struct.pack_into("<ff", content, 112, 0.5, 1)  # scl_slope and scl_inter
     path.with_name("scaled.nii.gz").write_bytes(gzip.compress(content))
     np.testing.assert_array_equal(to_array(read_volume(path.with_name("scaled.nii.gz"))), VOXELS * 0.5 + 1)
+
+
+def test_no_two_files_are_read_at_once(monkeypatch):
+    reading, seen = [], []
+
+    def slow_read(path):
+        reading.append(path)
+        time.sleep(0.01)
+        seen.append(len(reading))
+        return reading.pop()
+
+    monkeypatch.setattr(volumes, "read_image", slow_read)
+    volumes.for_each_case(lambda case: read_volume(Path(f"{case}.mha")), "abcdefgh", 4, silent)
+    assert seen == [1] * 8
 
 
 def test_a_wrong_checksum_is_noticed(volume):

@@ -109,7 +109,7 @@ def run(options: argparse.Namespace) -> None:
             warnings = dict.fromkeys(warning for region in found for warning in region.warnings)
         else:
             writing = portion(progress, 0.7, 1)
-            write_maps(found, options.output, overwrite=options.overwrite, workers=options.workers, progress=writing)
+            write_maps(found, options.output, overwrite=options.overwrite, progress=writing)
             warnings = (*cut_off, *found.warnings)
     if not options.voxelwise and (options.kernel_radius is not None or options.crop):
         warnings = (*warnings, "--kernel-radius and --crop have no effect on regions. For maps, add --voxelwise.")
