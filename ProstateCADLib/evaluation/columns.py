@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from ProstateCADLib.study.cohort import SIGNIFICANT_GRADE
 from ProstateCADLib.tables import Table, name_key
 
 ALIASES = {
@@ -23,7 +24,8 @@ ALIASES = {
     "biopsy": ["biopsy decision", "would biopsy", "recommend biopsy"],
     "position": ["pos", "position lps mm", "centre lps mm"],
 }
-SIGNIFICANT_GRADE = 2
+_BATCH_STATES = {"done", "failed", "waiting"}
+"""A batch's summary has a `status` too, which says nothing of disease."""
 
 _SECTOR_WORDS = {"r": "right", "rt": "right", "l": "left", "lt": "left", "basal": "base", "apical": "apex"}
 _SECTOR_WORDS |= {"middle": "mid", "midgland": "mid", "afs": "as", "afms": "as"}
@@ -45,8 +47,7 @@ def labels(table: Table, name: str, *, allow_missing: bool = False) -> list[str]
 
 
 def truth_column(table: Table) -> str:
-    """A batch's summary has a `status` too, which says nothing of disease."""
-    has_truth = "truth" in table and name_key(table.heading("truth")) != "status"
+    has_truth = "truth" in table and not set(table.text("truth", allow_missing=True)) <= _BATCH_STATES
     return "grade" if "grade" in table and not has_truth else "truth"
 
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.cases import Side, beside, is_named
-from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.grids import Array
-from ProstateCADLib.study.cohort import UNEXAMINED, UNGRADED
+from ProstateCADLib.study.cohort import SIGNIFICANT_GRADE, UNEXAMINED, UNGRADED
 
 
 def lesion_file(truth: Side, case: str) -> Path | None:

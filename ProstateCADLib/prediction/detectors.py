@@ -28,8 +28,6 @@ from ProstateCADLib.prediction.view import GlandView
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.study.roles import BIPARAMETRIC, ROLES
 
-__all__ = ["METHODS", "SHIPPED_DETECTORS", "Detection", "Detector", "calibrated", "load_detector", "method_of"]
-
 _METHODS: dict[str, Callable[[Model], Tabular]] = {
     "voxel": Tabular,
     "logistic": Tabular,

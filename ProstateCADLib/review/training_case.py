@@ -5,12 +5,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.outputs import check_free, new_file, new_folder
 from ProstateCADLib.review.images import Images, write_bare
 from ProstateCADLib.review.model import Review
 from ProstateCADLib.review.outline import paint
-from ProstateCADLib.study.cohort import TABLE_NAMES, UNGRADED, read_cohort
+from ProstateCADLib.study.cohort import SIGNIFICANT_GRADE, TABLE_NAMES, UNGRADED, read_cohort
 from ProstateCADLib.tables import read_table, write_csv
 from ProstateCADLib.tables.table import find_columns
 

@@ -14,6 +14,7 @@ from ProstateCADLib.tables import Table, name_key, read_table
 TABLE_NAMES = ("cases.csv", "cases.tsv", "cases.xlsx")
 LABEL_ENDINGS = (".nii.gz", ".nii", ".seg.nrrd", ".nrrd", ".mha")
 ALIASES = {"case": ("case id",), "patient": ("patient id",), "isup": ("isup grade", "grade group")}
+SIGNIFICANT_GRADE = 2
 UNGRADED, UNEXAMINED = 9, 10
 """In a `lesions` label, a lesion without a grade, and tissue of which nothing is known. Others are grade groups."""
 HELD_OUT_BY_SPLIT = {

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.study.cohort import UNGRADED, Case, Point, read_cohort
+from ProstateCADLib.study.cohort import SIGNIFICANT_GRADE, UNGRADED, Case, Point, read_cohort
 from ProstateCADLib.tables import Table, read_table
 
 DEEPEST = 4
 """How many folders down a data set's tables and images are sought."""
-LEAST_SIGNIFICANT = 2
 _PICAI_LESIONS = "csPCa_lesion_delineations/human_expert"
 _PICAI_ANATOMY = {"zones": "zonal_pz_tz/AI/Yuan23", "gland": "whole_gland/AI/Bosma22b"}
 _PROSTATE158_HELD_OUT = {"train.csv": False, "valid.csv": True, "test.csv": True}
@@ -54,7 +53,7 @@ def _picai(root: Path, marksheet: Path) -> Iterator[Case]:
         }
         files["lesions"] = graded if graded.exists() else plain
         files = {kind: file for kind, file in files.items() if file.exists()}
-        if f"{name}_t2w.mha" in t2ws and ("lesions" in files or isup < LEAST_SIGNIFICANT):
+        if f"{name}_t2w.mha" in t2ws and ("lesions" in files or isup < SIGNIFICANT_GRADE):
             # A patient's folder holds all of their exams.
             series = {role: f"{name}_{role}.mha" for role in ("t2w", "adc", "hbv")}
             grade = int(isup) if files.get("lesions") == plain else None
@@ -87,7 +86,7 @@ def _prostatex(root: Path, findings: Path) -> Iterator[Case]:
     table = read_table(findings, ["ProxID", "pos", "ClinSig"])
     points: dict[str, list[Point]] = {}
     for row, (patient, significant) in enumerate(zip(table.text("ProxID"), table.flags("ClinSig"), strict=True)):
-        points.setdefault(patient, []).append(Point(_position(table, row), LEAST_SIGNIFICANT * significant))
+        points.setdefault(patient, []).append(Point(_position(table, row), SIGNIFICANT_GRADE * significant))
     for series in _find(root, "ProstateX-[0-9][0-9][0-9][0-9]/*/*/"):
         folder = series.parents[1]
         if folder.name in points and sum(entry.is_dir() for entry in folder.iterdir()) == 1:

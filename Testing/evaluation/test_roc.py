@@ -12,6 +12,7 @@ from ProstateCADLib.evaluation import roc
 from ProstateCADLib.evaluation.accuracy import Confusion, accuracy, compare_accuracy, rule_table
 from ProstateCADLib.evaluation.calibration import calibration
 from ProstateCADLib.evaluation.clustered import Tally, pooled_roc
+from ProstateCADLib.evaluation.columns import ALIASES, significance
 from ProstateCADLib.evaluation.estimates import proportion
 from ProstateCADLib.tables import read_table
 
@@ -167,3 +168,8 @@ def test_a_score_with_units_is_not_left_out_in_silence(evaluate, table):
     )
     assert list(result["auc"]) == ["risk", "psa"]
     assert any("not plain numbers: size." in note for note in result["notes"])
+
+
+def test_a_status_of_disease_wins_over_the_grade(table):
+    path = table("case,status,isup,score", "a,1,1,0.9", "b,1,1,0.8", "c,0,2,0.2", "d,0,3,0.1")
+    assert significance(read_table(path, aliases=ALIASES)) == [True, True, False, False]

@@ -9,7 +9,6 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation import cases
 from ProstateCADLib.evaluation.cases import PathLike, Side
 from ProstateCADLib.evaluation.clustered import PooledRoc, Tally, pooled_roc
-from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.evaluation.detection import tissue
 from ProstateCADLib.evaluation.detection.matching import MIN_IOU, match_lesions
 from ProstateCADLib.evaluation.detection.predictions import detection_map, find_prediction
@@ -19,6 +18,7 @@ from ProstateCADLib.evaluation.lesion_truth import anatomy_file, holds_grades, l
 from ProstateCADLib.evaluation.volumes import check_scores, for_each_case, on_one_grid, read_volume, view
 from ProstateCADLib.grids import bounding_box, spacing_zyx
 from ProstateCADLib.progress import Progress, silent
+from ProstateCADLib.study.cohort import SIGNIFICANT_GRADE
 
 
 @dataclass(frozen=True)

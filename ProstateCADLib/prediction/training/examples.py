@@ -18,6 +18,7 @@ MARGIN = (3, 15, 15)
 """Voxels round the view, so that a lesion's part outside it counts as missed."""
 # Each case gives at most so many voxels, so that no large lesion or gland dominates.
 CANCER_VOXELS, OTHER_VOXELS = 250, 900
+LEAST_PATIENTS_WITH_CANCER = 3
 FULLY_SAMPLED_CASES = 150
 """In a larger cohort each case gives fewer voxels, which bounds the time and memory of a fit."""
 

@@ -4,9 +4,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.grids import Array, axes_lps, image_like, to_array
-from ProstateCADLib.study.cohort import UNEXAMINED, UNGRADED, Case, Point
+from ProstateCADLib.study.cohort import SIGNIFICANT_GRADE, UNEXAMINED, UNGRADED, Case, Point
 from ProstateCADLib.study.masks import read_mask
 
 HIGHEST_GRADE = 5

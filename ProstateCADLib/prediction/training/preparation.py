@@ -56,7 +56,8 @@ def prepare(
             key = replace(case, held_out=False), case.stamp(), network.label, wanted, ungraded
             file = cache.file(key, partial(aligned_case, case, network, wanted, ungraded))
         images, grades = mapped(file)
-        if is_significant(to_array(grades)).any() or not (to_array(grades) == UNSURE).any():
+        drawn = to_array(grades)
+        if is_significant(drawn).any() or UNSURE not in drawn:
             aligned.append((case, file))
             wanted = tuple(name for name in wanted if name in images.maps)
     examples, keys = [], []

@@ -12,7 +12,12 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.prediction.methods.boosted_forest import nominal_t
 from ProstateCADLib.prediction.training.cache import Cache
-from ProstateCADLib.prediction.training.examples import Example, patient_folds, patients_with_cancer
+from ProstateCADLib.prediction.training.examples import (
+    LEAST_PATIENTS_WITH_CANCER,
+    Example,
+    patient_folds,
+    patients_with_cancer,
+)
 from ProstateCADLib.prediction.training.figures import curves_picture, figures
 from ProstateCADLib.prediction.training.fitting import FOLDS, fit
 from ProstateCADLib.prediction.training.learners import learner_for
@@ -24,7 +29,6 @@ from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.study.cohort import Case
 
 LEAVE_ONE_OUT_UP_TO = 30
-LEAST_PATIENTS_WITH_CANCER = 3
 
 
 def train_detector(

@@ -12,7 +12,6 @@ from scipy import ndimage
 
 from ProstateCADLib.analysis import Analysis
 from ProstateCADLib.errors import InputError
-from ProstateCADLib.evaluation.columns import SIGNIFICANT_GRADE
 from ProstateCADLib.grids import to_array
 from ProstateCADLib.outputs import check_free, new_file, new_folder
 from ProstateCADLib.prediction.training.labels import UNSURE, lesion_grades
@@ -24,7 +23,7 @@ from ProstateCADLib.review.reader_study import folder as files
 from ProstateCADLib.review.reader_study.case_files import write_case
 from ProstateCADLib.review.reader_study.design import Plan, sittings
 from ProstateCADLib.review.reader_study.other_series import CaseSeries
-from ProstateCADLib.study.cohort import Case
+from ProstateCADLib.study.cohort import SIGNIFICANT_GRADE, Case
 
 OLDEST_SHOWN_YEARS = 90
 """A greater age is rare enough to point to a person."""

@@ -12,7 +12,7 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation import columns
 from ProstateCADLib.grids import Array
 from ProstateCADLib.prediction.calculator.inputs import INPUTS, as_number, input_name, listed
-from ProstateCADLib.study.cohort import HELD_OUT_BY_SPLIT
+from ProstateCADLib.study.cohort import HELD_OUT_BY_SPLIT, SIGNIFICANT_GRADE
 from ProstateCADLib.tables import Table, name_key, read_table
 
 MAX_ROWS = 100_000
@@ -111,7 +111,7 @@ def _outcome(table: Table, name: str | None) -> tuple[str, Array, bool]:
             raise table.error(odd[0], heading, "is not a grade group. Write 0 for benign, or 1 to 5.")
         # A column such as "high grade" holds yes and no.
         if max(grades) > 1:
-            return heading, np.array(grades) >= columns.SIGNIFICANT_GRADE, True
+            return heading, np.array(grades) >= SIGNIFICANT_GRADE, True
     return heading, np.array(table.flags(heading)), bool(re.search("cspca|sig", name_key(heading)))
 
 

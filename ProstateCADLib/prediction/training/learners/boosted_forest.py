@@ -10,14 +10,18 @@ from ProstateCADLib.grids import Array
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.prediction.columns import context_names
 from ProstateCADLib.prediction.methods.boosted_forest import graph_name, nominal_t
-from ProstateCADLib.prediction.training.examples import Example, patients_with_cancer, table_of
+from ProstateCADLib.prediction.training.examples import (
+    LEAST_PATIENTS_WITH_CANCER,
+    Example,
+    patients_with_cancer,
+    table_of,
+)
 from ProstateCADLib.prediction.training.learners.base import Learner, Settings
 from ProstateCADLib.prediction.training.trees import ensemble_to_onnx, forest_trees
 from ProstateCADLib.progress import Progress
 
 FORESTS_IN_BAG, TREES_IN_FOREST = 5, 3
 BAGGED_SHARE = 0.1
-LEAST_PATIENTS_WITH_CANCER = 3
 
 
 class BoostedForestLearner(Learner):
