@@ -2,7 +2,7 @@
 
 import os
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Unless this is set before it loads, onnxruntime reports its use to Microsoft over the network.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

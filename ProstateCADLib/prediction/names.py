@@ -20,7 +20,8 @@ SCALINGS = ("z-score", "median", "none")
 
 EXTRAS = {
     **dict.fromkeys(METHODS, ("train", ["onnx"])),
-    **dict.fromkeys(("unet", "zones"), ("train-networks", ["onnx", "torch"])),
+    "unet": ("train-networks", ["onnx", "torch"]),
+    "zones": ("train-networks", ["onnx", "safetensors", "torch"]),
     "calculator": ("train", ["onnx", "xgboost"]),
 }
 """By method of `train`: the extra that it needs, and that extra's packages."""

@@ -10,7 +10,15 @@ from ProstateCADLib.errors import InputError
 from ProstateCADLib.grids import Array, image_like, in_lps_order, positions_lps, resample, to_array
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.progress import Progress
-from ProstateCADLib.segmentation.network_input import GRAPH, SPACING_MM, intensities, standardised, whole_view, window
+from ProstateCADLib.segmentation.network_input import (
+    GRAPH,
+    SPACING_MM,
+    intensities,
+    spacing_for,
+    standardised,
+    whole_view,
+    window,
+)
 from ProstateCADLib.segmentation.plausibility import doubts_about
 
 MIDDLE_EXTENT_MM, SEARCHED_EXTENT_MM = 138, 260
@@ -36,7 +44,7 @@ def outline(image: sitk.Image, model: Model, progress: Progress) -> Outline:
     if model.card.preprocessing.get("spacing_mm") != list(SPACING_MM):
         raise InputError(f'The model "{model.card.name}" is not for voxels of {SPACING_MM} mm. Copy or train it again.')
     progress(0, "Finding the prostate")
-    coarse_mm = np.multiply(SPACING_MM, SEARCH_COARSENING)
+    coarse_mm = _spacing(t2w, model) * SEARCH_COARSENING
     middle, whole = (whole_view(t2w, coarse_mm, extent_mm) for extent_mm in (MIDDLE_EXTENT_MM, SEARCHED_EXTENT_MM))
     # Scans are centred on the gland. A clear one that lies wholly in the middle saves half of the search.
     if middle.GetSize() != whole.GetSize():
@@ -46,6 +54,10 @@ def outline(image: sitk.Image, model: Model, progress: Progress) -> Outline:
             if not doubts_about(near.labels, near.confidence):
                 return near
     return _outline_round(_search(t2w, whole, model), whole, t2w, image, model, progress)
+
+
+def _spacing(t2w: sitk.Image, model: Model) -> Array:
+    return spacing_for(t2w, model.card.preprocessing.get("own_slices_mm", ()))
 
 
 def _search(t2w: sitk.Image, grid: sitk.Image, model: Model) -> Array:
@@ -61,7 +73,7 @@ def _outline_round(
     indices = np.argwhere(found)
     low, high = indices.min(0), indices.max(0)
     extent_mm = np.maximum((high - low + 1)[::-1] * search.GetSpacing() + 2 * np.array(MARGIN_MM), SMALLEST_WINDOW_MM)
-    grid = window(t2w, positions_lps(search, (low + high) / 2), extent_mm, np.array(SPACING_MM))
+    grid = window(t2w, positions_lps(search, (low + high) / 2), extent_mm, _spacing(t2w, model))
     voxels, scanned = intensities(t2w, grid)
     coarse = ndimage.uniform_filter(standardised(voxels, scanned), (1, COARSE_PIXELS, COARSE_PIXELS))
     if coarse[scanned].var() < LEAST_COARSE_SHARE:

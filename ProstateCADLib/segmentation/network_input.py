@@ -1,5 +1,6 @@
 """What the zone network sees, in training and in use alike."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,11 +10,19 @@ from ProstateCADLib.grids import Array, axes_lps, empty_grid, positions_lps
 
 GRAPH = "zones.onnx"
 SPACING_MM = (0.8, 0.8, 3.0)
+OWN_SLICES_MM = (2.0, 5.0)
+"""Slices this far apart are taken as they are: blending neighbours would blur the apex and the base."""
 SIZE_STEP = (16, 16, 4)
 """The network's pooling needs x, y and z to be multiples of these."""
 BRIGHTEST_PERCENTILE = 99.8
 
 Voxels = TypeVar("Voxels", bound=Any)
+
+
+def spacing_for(t2w: sitk.Image, own_slices_mm: Sequence[float] = OWN_SLICES_MM) -> Array:
+    slice_mm = t2w.GetSpacing()[2]
+    own = bool(own_slices_mm) and own_slices_mm[0] <= round(slice_mm, 2) <= own_slices_mm[1]
+    return np.array([*SPACING_MM[:2], slice_mm if own else SPACING_MM[2]])
 
 
 def window(t2w: sitk.Image, centre_lps_mm: Array, extent_mm: Array, spacing_mm: Array) -> sitk.Image:

@@ -1,5 +1,6 @@
 """PyTorch lives in an environment of its own, so the command runs there."""
 
+import json
 import subprocess
 import sys
 
@@ -36,20 +37,55 @@ def test_training_goes_on_from_the_shipped_network(peer, cohort, phantom, tmp_pa
     assert dice(to_array(found) > 0, to_array(phantom_zones(phantom.t2w)) > 0) > 0.85
 
 
-LOSSES = """
-import torch
-from ProstateCADLib.segmentation.training.fit import loss_of
-def loss(predicted, labels):
-    logits = 40.0 * torch.nn.functional.one_hot(torch.tensor(predicted), 3).T.reshape(1, 3, 1, 1, -1)
-    print(float(loss_of(logits, torch.tensor(labels).reshape(1, 1, 1, -1))))
-loss([0, 1, 2], [0, 1, 2]); loss([0, 1, 2], [0, 3, 3]); loss([0, 1, 2], [0, 1, -1]); loss([0, 1, 1], [0, 1, 2])
-"""
+def in_torch(peer, check, *arguments):
+    """Runs a function of `in_torch.py`, and returns what it measured."""
+    command = [peer("torch"), "-m", "Testing.segmentation.in_torch", check, *arguments]
+    return json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def test_training_goes_on_from_a_stored_unet(peer, cohort):
+    assert 0 < in_torch(peer, "change_of_a_stored_unet", cohort) < 0.01
+
+
+def test_training_begins_at_the_given_encoder(peer, cohort, tmp_path):
+    assert in_torch(peer, "least_likeness_to_the_encoder", cohort, tmp_path / "resnet.safetensors") > 0.99
+
+
+def test_an_encoder_that_is_no_resnet_is_refused_by_name(peer, cohort, tmp_path):
+    (tmp_path / "notes.safetensors").write_text("not weights")
+    arguments = [
+        "train",
+        cohort,
+        "-o",
+        tmp_path / "model",
+        "--method",
+        "zones",
+        "--encoder",
+        tmp_path / "notes.safetensors",
+    ]
+    done = subprocess.run([peer("torch"), "-m", "ProstateCADLib", *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode and "notes.safetensors as the safetensors file of a ResNet-18" in done.stderr
+    assert not (tmp_path / "model").exists()
+
+
+def test_the_graph_gives_each_volume_what_pytorch_gives_it_in_a_batch(peer):
+    assert in_torch(peer, "largest_error_of_the_graph") < 1e-3
+
+
+def test_muon_keeps_singular_vectors_and_levels_their_values(peer):
+    lowest, highest, off_diagonal = in_torch(peer, "orthogonalised_in_the_singular_basis")
+    # The published coefficients leave the values between about 0.7 and 1.2.
+    assert lowest > 0.65 and highest < 1.25 and off_diagonal < 1e-3
+
+
+def test_a_patchs_labels_lie_on_its_image(peer):
+    overlaps = in_torch(peer, "overlaps_of_patches_with_their_labels")
+    assert len(overlaps) >= 20 and min(overlaps) > 0.9
 
 
 def test_the_loss_forgives_either_zone_only_where_none_was_drawn(peer):
-    printed = subprocess.run([peer("torch"), "-c", LOSSES], cwd=ROOT, check=True, capture_output=True).stdout
     # One voxel in three is wrong by 40 nats; the smoothed Dice is 1 for the gland, 3/4 and 1/2 for the zones.
-    assert np.allclose([float(word) for word in printed.split()], [0, 0, 0, 40 / 3 + 1 - (1 + 3 / 4 + 1 / 2) / 3])
+    assert np.allclose(in_torch(peer, "losses"), [0, 0, 0, 40 / 3 + 1 - (1 + 3 / 4 + 1 / 2) / 3])
 
 
 def test_without_pytorch_the_message_says_what_to_install(cohort, tmp_path, command, monkeypatch):

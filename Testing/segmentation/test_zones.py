@@ -6,12 +6,15 @@ from scipy import ndimage
 from ProstateCADLib.errors import InputError
 from ProstateCADLib.evaluation.overlap import dice
 from ProstateCADLib.grids import image_like, to_array
-from ProstateCADLib.models.model import shipped_model
+from ProstateCADLib.models.card import Card
+from ProstateCADLib.models.model import Model, shipped_model
 from ProstateCADLib.segmentation.plausibility import doubts_about
 from ProstateCADLib.segmentation.zones import given_zones, segment_zones
 from ProstateCADLib.study.phantom import phantom_zones
 from ProstateCADLib.study.reader import read_study
 from Testing.images import ellipsoid, volume, zones_array
+
+OWN = {"own_slices_mm": [2, 5]}
 
 
 def gland_dice(t2w):
@@ -21,6 +24,24 @@ def gland_dice(t2w):
 def test_a_tilted_scan_with_oblong_pixels_and_thick_slices_is_outlined_in_place(phantom):
     grid = volume(np.zeros((14, 120, 180)), (0.6, 0.9, 4.5), (-48, -20, -58), tilt_deg=15)
     assert gland_dice(sitk.Resample(phantom.t2w, grid)) > 0.88
+
+
+@pytest.mark.parametrize(
+    ("slice_mm", "stored", "seen_mm"),
+    [(4.0, {}, 3.0), (4.0, OWN, 4.0), (2.0, OWN, 2.0), (5.0001, OWN, 5.0001), (1.0, OWN, 3.0), (6.0, OWN, 3.0)],
+)
+def test_a_model_is_given_the_slices_that_its_card_asks_for(monkeypatch, slice_mm, stored, seen_mm):
+    depths = []
+
+    def run(model, graph, values):
+        depths.append(values.shape[2])
+        return np.zeros((1, 3, *values.shape[2:])) + np.reshape([9, 0, 0], (3, 1, 1, 1))
+
+    monkeypatch.setattr(Model, "run", run)
+    model = Model(Card("mine", "zones", ["t2w"], {"spacing_mm": [0.8, 0.8, 3.0], **stored}), {})
+    with pytest.raises(InputError, match="No prostate"):
+        segment_zones(volume(np.zeros((24, 64, 64)), (1, 1, slice_mm)), model=model)
+    assert depths == [round(24 * slice_mm / seen_mm)]
 
 
 def test_a_steep_bias_field_does_no_harm(phantom):

@@ -46,6 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _train_detector.configure(parser)
     zones = parser.add_argument_group("zones only")
     zones.add_argument("--start-from", type=Path, metavar="MODEL", help="go on from this model's weights")
+    zones.add_argument("--encoder", type=Path, metavar="FILE", help="or begin with this ResNet-18 (safetensors)")
     add = parser.add_argument_group("calculator only").add_argument
     add("--learner", choices=("dart", "logistic"), default="dart", help="boosted trees (default), or regression")
     add("--inputs", nargs="+", default=(), metavar="NAME", help="use only these, named as in `prostatecad risk`")
@@ -79,8 +80,9 @@ def _zones(options: argparse.Namespace, progress: Progress) -> tuple[Model, list
 
     cases, minutes = read_labelled(options.cohort), options.minutes or 60
     start = load_model(options.start_from) if options.start_from else None
-    model = train_zones(cases, minutes=minutes, start_from=start, progress=progress)
-    return model, ["--minutes", f"{minutes:g}", *["--start-from", "EARLIER"] * bool(start)]
+    model = train_zones(cases, minutes=minutes, start_from=start, encoder=options.encoder, progress=progress)
+    begun = ["--start-from", "EARLIER"] if start else ["--encoder", "RESNET18"] if options.encoder else []
+    return model, ["--minutes", f"{minutes:g}", *begun]
 
 
 def _calculator(options: argparse.Namespace, progress: Progress) -> tuple[Model, list[str]]:

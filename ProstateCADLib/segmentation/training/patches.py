@@ -1,6 +1,7 @@
 """Random training patches: other poses, sizes, coils, contrasts and crops than the cohort holds."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import SimpleITK as sitk
@@ -8,13 +9,16 @@ import torch
 from torch.nn import functional
 
 from ProstateCADLib.grids import in_lps_order, resample, to_array
-from ProstateCADLib.segmentation.network_input import SPACING_MM, intensities, standardised, whole_view
+from ProstateCADLib.segmentation.network_input import intensities, spacing_for, standardised, whole_view
+from ProstateCADLib.study.masks import PERIPHERAL, TRANSITION
 
 GLAND_ONLY = 3
 """The label of a gland whose zones were not drawn."""
 # Most patches hold the whole gland, some of them tightly cropped; the rest teach what else lies in a pelvis.
-TIGHT_CROP_SHARE, OFF_CENTRE_SHARE = 0.25, 0.3
-TUMOUR_SHARE = 0.35
+TIGHT_CROP_SHARE, OFF_CENTRE_SHARE = 0.15, 0.15
+TUMOUR_SHARE, COIL_SHARE = 0.3, 0.3
+OWN_SLICES_SHARE = 0.7
+"""The other patches are tilted and stretched through the slices too."""
 KEPT_EXTENT_MM = 240
 
 
@@ -22,34 +26,45 @@ KEPT_EXTENT_MM = 240
 class Example:
     """One case on the network's grid."""
 
-    image: torch.Tensor
-    """Two channels: intensity, and 1 where the scan reaches."""
-    labels: torch.Tensor
+    channels: torch.Tensor
+    """The intensity, and masks of where the scan reaches, the gland and the peripheral zone."""
     gland_centre_xyz: torch.Tensor
     """In voxels."""
+    spacing_mm: torch.Tensor
+    has_zones: bool
 
 
 def example_of(t2w: sitk.Image, labels: sitk.Image, device: str) -> Example:
     t2w = in_lps_order(t2w)
-    grid = whole_view(t2w, np.array(SPACING_MM), KEPT_EXTENT_MM)
-    on_grid = torch.tensor(to_array(resample(labels, grid, interpolator=sitk.sitkLabelLinear)), device=device).float()
-    image = torch.tensor(np.stack(intensities(t2w, grid)), device=device).float()
-    return Example(image, on_grid, on_grid.nonzero().float().mean(0).flip(0))
+    grid = whole_view(t2w, spacing_for(t2w), KEPT_EXTENT_MM)
+    on_grid = to_array(resample(labels, grid, interpolator=sitk.sitkLabelLinear))
+    channels = np.stack([*intensities(t2w, grid), on_grid > 0, on_grid == PERIPHERAL])
+    centre_xyz = np.argwhere(on_grid).mean(0)[::-1].tolist()
+    tensor = partial(torch.tensor, dtype=torch.float32, device=device)
+    return Example(
+        tensor(channels), tensor(centre_xyz), tensor(grid.GetSpacing()), has_zones=not (on_grid == GLAND_ONLY).any()
+    )
 
 
 def random_patch(example: Example, shape: tuple[int, int, int]) -> tuple[torch.Tensor, torch.Tensor]:
     """The network's input and its labels, both (z, y, x). Labels are -1 where there is no image."""
-    device = example.image.device
-    with torch.device(device):
+    with torch.device(example.channels.device):
         kind = torch.rand(())
-        offsets_mm = _random_pose(shape, (55.0, 55.0, 20.0) if kind > 1 - OFF_CENTRE_SHARE else (14.0, 14.0, 10.0))
-        size = torch.tensor(example.labels.shape[::-1])
-        where = ((offsets_mm / torch.tensor(SPACING_MM) + example.gland_centre_xyz + 0.5) / size * 2 - 1)[None]
-        image, reach = functional.grid_sample(example.image[None], where, align_corners=False)[0]
-        labels = functional.grid_sample(example.labels[None, None], where, mode="nearest", align_corners=False)[0, 0]
-        image, scanned = image / reach.clamp(min=0.5), reach > 0.5
+        reach_mm = (60.0, 60.0, 20.0) if kind > 1 - OFF_CENTRE_SHARE else (12.0, 12.0, 12.0)
+        offsets_mm = _random_pose(example, shape, reach_mm)
+        size = torch.tensor(example.channels.shape[:0:-1])
+        where = (offsets_mm / example.spacing_mm + example.gland_centre_xyz + 0.5) / size * 2 - 1
+        # PyTorch shares only a batch among threads, so the slices go as a batch.
+        sampled = functional.grid_sample(
+            example.channels.expand(shape[0], -1, -1, -1, -1), where[:, None], align_corners=False
+        )
+        image, reach, gland, peripheral = sampled[:, :, 0].unbind(1)
+        zones = torch.where(peripheral > gland / 2, PERIPHERAL, TRANSITION) if example.has_zones else GLAND_ONLY
+        image, scanned, labels = image / reach.clamp(min=0.5), reach > 0.5, (gland > 0.5) * zones
         if torch.rand(()) < TUMOUR_SHARE:
             image = _with_tumour(image, labels, offsets_mm)
+        if torch.rand(()) < COIL_SHARE:
+            image = image * _coil_gain(offsets_mm)
         if kind < TIGHT_CROP_SHARE:
             nearest, farthest = torch.tensor([24.0, 16.0, 18.0]), torch.tensor([45.0, 36.0, 45.0])
             low, high = -_uniform(nearest, farthest, 3), _uniform(nearest, farthest, 3)
@@ -57,22 +72,35 @@ def random_patch(example: Example, shape: tuple[int, int, int]) -> tuple[torch.T
         return _random_look(image, scanned), torch.where(scanned, labels, -1).long()
 
 
-def _random_pose(shape: tuple[int, int, int], reach_mm: tuple[float, float, float]) -> torch.Tensor:
+def _random_pose(example: Example, shape: tuple[int, int, int], reach_mm: tuple[float, float, float]) -> torch.Tensor:
     """For each voxel of the patch, its x, y and z offset in mm from the middle of the gland."""
     axes = torch.meshgrid(*(torch.arange(n) - (n - 1) / 2 for n in shape), indexing="ij")
-    straight = torch.stack(axes[::-1], -1) * torch.tensor(SPACING_MM)
+    straight = torch.stack(axes[::-1], -1) * example.spacing_mm
     turn = _uniform(-1, 1, 3, 3) * torch.tensor([[0, 0.3, 0.06], [0, 0, 0.2], [0, 0, 0]])
-    pose = torch.linalg.matrix_exp(turn - turn.T) * (_uniform(-0.3, 0.3) + _uniform(-0.12, 0.12, 3)).exp()
+    pose = torch.linalg.matrix_exp(turn - turn.T) * (_uniform(-0.25, 0.3) + _uniform(-0.13, 0.13, 3)).exp()
     pose[:, 0] *= _uniform(-1, 1).sign()
     shift = _uniform(-1, 1, 3) * torch.tensor(reach_mm)
-    return straight @ pose.T + shift + 2 * _smooth_noise(3, (3, 6, 6), shape).permute(1, 2, 3, 0)
+    offsets_mm = straight @ pose.T + shift + _uniform(0, 3) * _smooth_noise(3, (3, 6, 6), shape).permute(1, 2, 3, 0)
+    if torch.rand(()) < OWN_SLICES_SHARE:
+        centre, slice_mm = example.gland_centre_xyz[2], example.spacing_mm[2]
+        first = (centre + (straight[0, 0, 0, 2] + shift[2]) / slice_mm).round()
+        offsets_mm[..., 2] = ((first + torch.arange(shape[0]) - centre) * slice_mm)[:, None, None]
+    return offsets_mm
+
+
+def _coil_gain(offsets_mm: torch.Tensor) -> torch.Tensor:
+    """Falls with the distance from the rectum, as an endorectal coil's does, or rises, as after its correction."""
+    coil_mm = torch.tensor([0.0, 35.0, 0.0]) + _uniform(-8, 8, 3)
+    distance = ((offsets_mm - coil_mm) / torch.tensor([25.0, 25.0, 50.0])).norm(dim=-1)
+    return (1 + distance**2) ** _uniform(-0.7, 0.4)
 
 
 def _with_tumour(image: torch.Tensor, labels: torch.Tensor, offsets_mm: torch.Tensor) -> torch.Tensor:
     """Darkens part of the gland. Otherwise the network takes a tumour at the capsule for something outside it."""
     gland = labels > 0
     # Half start in the peripheral zone, where most cancers do.
-    sites = offsets_mm[(labels == 1) if (labels == 1).any() and torch.rand(()) < 0.5 else gland]
+    peripheral = labels == PERIPHERAL
+    sites = offsets_mm[peripheral if peripheral.any() and torch.rand(()) < 0.5 else gland]
     if len(sites) == 0:
         return image
     radii_mm = _uniform(4, 13) * _uniform(0.7, 1.3, 3)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import SimpleITK as sitk
 import torch
@@ -12,35 +14,91 @@ from ProstateCADLib.models.card import Card
 from ProstateCADLib.models.model import Model
 from ProstateCADLib.progress import Progress, portion, silent
 from ProstateCADLib.segmentation.atlas.cohort import label_file, read_t2w
-from ProstateCADLib.segmentation.network_input import GRAPH, SPACING_MM
-from ProstateCADLib.segmentation.training.fit import DEVICE, fit, loss_of, zone_batch
-from ProstateCADLib.segmentation.training.patches import GLAND_ONLY, Example, example_of
-from ProstateCADLib.segmentation.training.unet import UNet, from_onnx, to_onnx
+from ProstateCADLib.segmentation.network_input import GRAPH, OWN_SLICES_MM, SPACING_MM
+from ProstateCADLib.segmentation.training.fit import DEVICE, fit
+from ProstateCADLib.segmentation.training.graphs import weights_of
+from ProstateCADLib.segmentation.training.loss import loss_of
+from ProstateCADLib.segmentation.training.muon import Muon
+from ProstateCADLib.segmentation.training.patches import GLAND_ONLY, Example, example_of, random_patch
+from ProstateCADLib.segmentation.training.unet import UNet
+from ProstateCADLib.segmentation.training.zone_network import ZoneNetwork
 from ProstateCADLib.study.cohort import Case
 from ProstateCADLib.study.masks import read_mask, read_zones
 
+# The shapes vary, so that the network cannot learn where the gland lies from the patch's edges.
+PATCHES_ZYX = ((16, 96, 96), (16, 96, 96), (20, 96, 96), (12, 128, 128))
+BATCH = 16 if DEVICE == "cuda" else 4
+MUON_RATE, ADAM_RATE = 0.008, 1.5e-3
+# Shares of those rates, for weights that have learnt already.
+ENCODER_PACE, FURTHER_PACE = 0.35, 0.3
+SETTLED_FROM = 0.85
+
 
 def train_zones(
-    cases: Sequence[Case], *, minutes: float, start_from: Model | None = None, progress: Progress = silent
+    cases: Sequence[Case],
+    *,
+    minutes: float,
+    start_from: Model | None = None,
+    encoder: Path | str | None = None,
+    progress: Progress = silent,
 ) -> Model:
-    """Train on the cases that are not held out. Each needs `zones` or `gland`, and at least one needs `zones`."""
+    """Train on the cases that are not held out. Each needs `zones` or `gland`, and at least one needs `zones`.
+
+    Training begins at the weights of `start_from`, or at the ResNet-18 in the safetensors file `encoder`, or at random.
+    """
     cases = [case for case in cases if not case.held_out]
     if not any(case.label_file("zones") for case in cases):
         raise InputError("No training case has a zones label. Put zones.nii.gz beside the T2W of at least one.")
-    if start_from and start_from.card.method != "zones":
-        raise InputError(f'Training cannot go on from "{start_from.card.name}", which is not a zones model.')
+    if start_from and encoder:
+        raise InputError("A model to start from brings its own encoder. Leave out --encoder or --start-from.")
+    torch.manual_seed(0)
+    network = (_restored(start_from) if start_from else ZoneNetwork(encoder)).to(DEVICE)
     examples = []
     for index, case in enumerate(cases):
         progress(0.02 * index / len(cases), "Reading the cases")
         examples.append(_example(case))
-    torch.manual_seed(0)
-    network = from_onnx(start_from.graphs[GRAPH]) if start_from else UNet()
-    batch, step = partial(zone_batch, examples), portion(progress, 0.02, 1)
-    patches = fit(network, batch, loss_of, minutes * 60, step, trained=start_from is not None)
+    patches = fit(
+        network,
+        _optimisers(network, FURTHER_PACE if start_from else 1, ENCODER_PACE if start_from or encoder else 1),
+        partial(_batch, examples),
+        loss_of,
+        minutes * 60,
+        portion(progress, 0.02, 1),
+        # Processors without bfloat16 emulate it, slowly.
+        bfloat16=DEVICE == "cuda" or bool(torch.cpu.get_capabilities().get("avx512_bf16")),
+        settled_from=0 if start_from else SETTLED_FROM,
+    )
     training = {"patients": len({case.patient for case in cases}), "patches": patches, "device": DEVICE}
     earlier = {"started_from": start_from.card.training} if start_from else {}
-    card = Card("zones", "zones", ["t2w"], {"spacing_mm": list(SPACING_MM)}, training=training | earlier)
-    return Model(card, {GRAPH: to_onnx(network)})
+    preprocessing = {"spacing_mm": list(SPACING_MM), "own_slices_mm": list(OWN_SLICES_MM)}
+    return Model(Card("zones", "zones", ["t2w"], preprocessing, training=training | earlier), {GRAPH: network.graph()})
+
+
+def _restored(model: Model) -> ZoneNetwork | UNet:
+    if model.card.method != "zones":
+        raise InputError(f'Training cannot go on from "{model.card.name}", which is not a zones model.')
+    weights = weights_of(model.graphs[GRAPH])
+    network = UNet() if "down.0.0.weight" in weights else ZoneNetwork()
+    network.load_state_dict(weights)
+    return network
+
+
+def _optimisers(network: torch.nn.Module, pace: float, encoder_pace: float) -> list[torch.optim.Optimizer]:
+    """Muon for the inner convolutions, and AdamW for the first, the last and the normalisations."""
+    inner: list[dict[str, Any]] = []
+    outer: list[dict[str, Any]] = []
+    for name, weight in network.named_parameters():
+        is_inner = weight.ndim == 4 and name not in ("encoder.conv1.weight", "head.weight")
+        rate = pace * (encoder_pace if name.startswith("encoder.") else 1) * (MUON_RATE if is_inner else ADAM_RATE)
+        (inner if is_inner else outer).append({"params": [weight], "lr": rate})
+    return [torch.optim.AdamW(outer, weight_decay=0.05, fused=True), *([Muon(inner)] if inner else [])]
+
+
+def _batch(examples: Sequence[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+    shape = PATCHES_ZYX[torch.randint(len(PATCHES_ZYX), ())]
+    patches = [random_patch(examples[index], shape) for index in torch.randint(len(examples), (BATCH,))]
+    images, labels = map(torch.stack, zip(*patches, strict=True))
+    return images[:, None], labels
 
 
 def _example(case: Case) -> Example:

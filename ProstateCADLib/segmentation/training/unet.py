@@ -1,12 +1,10 @@
-"""The U-Net of zones and of lesions, and its way to and from ONNX."""
+"""The 3D U-Net of the `unet` detector, and of zones models that users trained before version 0.3."""
 
-import io
-import warnings
-
-import onnx
 import torch
 from torch import nn
 from torch.nn import functional
+
+from ProstateCADLib.segmentation.training.graphs import to_onnx
 
 WIDTHS = (16, 32, 48, 80, 128)
 # Slices are four times as thick as pixels are wide, so the first two levels stay within a slice.
@@ -24,9 +22,10 @@ class UNet(nn.Module):
         self.lift = nn.ModuleList(map(nn.ConvTranspose3d, widths[1:], widths, POOLS, POOLS))
         self.up = nn.ModuleList(map(_block, widths[:-1], widths, KERNEL_DEPTHS))
         self.head = nn.Conv3d(widths[0], outputs, 1)
+        self.to(memory_format=torch.channels_last_3d)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        skips = []
+        x, skips = x.contiguous(memory_format=torch.channels_last_3d), []
         for down, pool in zip(self.down[:-1], POOLS, strict=False):
             skips.append(down(x))
             x = functional.max_pool3d(skips[-1], pool)
@@ -34,6 +33,11 @@ class UNet(nn.Module):
         for lift, up, skip in zip(self.lift[::-1], self.up[::-1], skips[::-1], strict=True):
             x = up(lift(x) + skip)
         return self.head(x)
+
+    def graph(self) -> bytes:
+        slicewise = _Slicewise(*self.layout)
+        slicewise.load_state_dict(self.state_dict())
+        return to_onnx(slicewise, self.layout[0])
 
 
 class _Slicewise(UNet):
@@ -62,35 +66,6 @@ class _Slicewise(UNet):
             x = functional.conv2d(x, weight, padding=1)
             x = functional.batch_norm(x, norm.running_mean, norm.running_var, norm.weight, norm.bias).relu()
         return x
-
-
-def to_onnx(network: UNet) -> bytes:
-    """Left unfolded, the graph keeps every weight by name, so that training can go on from it."""
-    graph, slicewise = io.BytesIO(), _Slicewise(*network.layout)
-    slicewise.load_state_dict(network.state_dict())
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            slicewise.eval(),
-            (torch.zeros(1, network.layout[0], 8, 32, 32),),
-            graph,
-            input_names=["images"],
-            output_names=["logits"],
-            dynamic_axes={name: {2: "z", 3: "y", 4: "x"} for name in ("images", "logits")},
-            do_constant_folding=False,
-            opset_version=17,
-            dynamo=False,
-        )
-    return graph.getvalue()
-
-
-def from_onnx(graph: bytes) -> UNet:
-    stored = onnx.load_from_string(graph).graph
-    weights = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in stored.initializer}
-    # The exporter stores equal tensors once.
-    copies = {node.output[0]: weights[node.input[0]] for node in stored.node if node.op_type == "Identity"}
-    network = UNet()
-    network.load_state_dict(weights | copies)
-    return network
 
 
 def _block(inputs: int, outputs: int, depth: int) -> nn.Sequential:

@@ -17,7 +17,7 @@ from ProstateCADLib.prediction.training.learners.base import Learner, Settings
 from ProstateCADLib.prediction.window import Window
 from ProstateCADLib.progress import Progress
 from ProstateCADLib.segmentation.training.fit import DEVICE, fit
-from ProstateCADLib.segmentation.training.unet import UNet, to_onnx
+from ProstateCADLib.segmentation.training.unet import UNet
 
 WINDOW = Window(CHANNELS, (96, 96, 32), (1.0, 1.0, 3.0), "median")
 WIDTHS = (12, 24, 32, 48)
@@ -42,7 +42,7 @@ class UnetLearner(Learner):
 
     def fit(self, examples: Sequence[Example], settings: Settings, progress: Progress) -> Model:
         torch.manual_seed(0)
-        random, network = np.random.default_rng(0), UNet(len(CHANNELS), 1, WIDTHS)
+        random, network = np.random.default_rng(0), UNet(len(CHANNELS), 1, WIDTHS).to(DEVICE)
         with_cancer = [example for example in examples if example.cancer.any()]
 
         def batch() -> tuple[torch.Tensor, torch.Tensor]:
@@ -52,8 +52,9 @@ class UnetLearner(Learner):
             images, labels = map(torch.stack, zip(*patches, strict=True))
             return images.to(DEVICE), labels.to(DEVICE)
 
-        fit(network, batch, _loss, max(settings.reported["seconds"], 0.1), progress)
-        return self.model({GRAPH: to_onnx(network)}, window=asdict(WINDOW), output="logits")
+        optimiser = torch.optim.AdamW(network.parameters(), 3e-3, weight_decay=0.05, fused=True)
+        fit(network, [optimiser], batch, _loss, max(settings.reported["seconds"], 0.1), progress)
+        return self.model({GRAPH: network.graph()}, window=asdict(WINDOW), output="logits")
 
     def _patch(self, example: Example, least: int, random: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
         """Near a voxel whose label is at least `least`; mirrored, and with another scanner's contrast and noise."""
