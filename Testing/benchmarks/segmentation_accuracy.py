@@ -24,11 +24,22 @@ def scanned(t2w):
 def zone_dice(study, labels, model):
     t2w = read_study(study, roles=("t2w",), overrides=LABELLED_SERIES.get(labels.name, {})).t2w
     found = to_array(segment_zones(t2w, model=model).labels)
-    gland = dice(found > 0, (to_array(read_mask(labels / "gland.nii.gz", t2w)) > 0) & scanned(t2w))
-    if not (labels / "zones.nii.gz").exists():
-        return gland, np.nan, np.nan
-    drawn = to_array(read_mask(labels / "zones.nii.gz", t2w)) * scanned(t2w)
-    return gland, dice(found == 1, drawn == 1), dice(found == 2, drawn == 2)
+    gland = (to_array(read_mask(labels / "gland.nii.gz", t2w)) > 0) & scanned(t2w)
+    file = labels / "zones.nii.gz"
+    return zone_scores(found, gland, to_array(read_mask(file, t2w)) * scanned(t2w) if file.exists() else None)
+
+
+def zone_scores(found, gland, drawn):
+    return dice(found > 0, gland), *(np.nan if drawn is None else dice(found == z, drawn == z) for z in (1, 2))
+
+
+def show(name, scores):
+    scores = np.array(scores)
+    resampled = np.nanmean(np.random.default_rng(0).choice(scores, (2000, len(scores))), axis=1)
+    lows, highs = np.percentile(resampled, (2.5, 97.5), axis=0)
+    print(f"{name} ({len(scores)}), worst gland {scores[:, 0].min():.3f}")
+    for part, mean, low, high in zip(("gland", "PZ", "TZ"), np.nanmean(scores, 0), lows, highs, strict=True):
+        print(f"  {part:6}{mean:.3f} ({low:.3f} to {high:.3f})")
 
 
 def zones(model=None):
@@ -39,12 +50,7 @@ def zones(model=None):
         "tight crops": [(case.folder, case.folder) for case in read_cohort(DATA / "lesions")],
     }
     for name, cases in groups.items():
-        scores = np.array([zone_dice(study, labels, model) for study, labels in cases])
-        resampled = np.nanmean(np.random.default_rng(0).choice(scores, (2000, len(scores))), axis=1)
-        lows, highs = np.percentile(resampled, (2.5, 97.5), axis=0)
-        print(f"{name} ({len(cases)}), worst gland {scores[:, 0].min():.3f}")
-        for part, mean, low, high in zip(("gland", "PZ", "TZ"), np.nanmean(scores, 0), lows, highs, strict=True):
-            print(f"  {part:6}{mean:.3f} ({low:.3f} to {high:.3f})")
+        show(name, [zone_dice(study, labels, model) for study, labels in cases])
 
 
 if __name__ == "__main__":
