@@ -85,7 +85,9 @@ def fit_warp(gland: Shape, section: Shape, lying: Array | None) -> Warp:
         warnings.append("Its outline fits the slice much better when turned. Check which side is anterior.")
     to_section = _deformed(gland, section, matrix)
     if _folds(to_section, gland.inside, plane.is_mirror(matrix)):
-        raise InputError("Its landmarks would fold the tissue over itself. Check that they are in pairs.")
+        if len(misses):
+            raise InputError("Its landmarks would fold the tissue over itself. Check that they are in pairs.")
+        raise InputError("Matching the outlines would fold the tissue. Check the slice, and the gland's outline on it.")
     return Warp(to_section, size_ratio, miss_mm, float(misses.mean()) if len(misses) else None, tuple(warnings))
 
 
