@@ -8,6 +8,7 @@ from ProstateCADLib.evaluation.overlap import dice
 from ProstateCADLib.grids import image_like, to_array
 from ProstateCADLib.models.card import Card
 from ProstateCADLib.models.model import Model, shipped_model
+from ProstateCADLib.pathology.simulation.sections import phantom_lesion
 from ProstateCADLib.segmentation.plausibility import doubts_about
 from ProstateCADLib.segmentation.zones import given_zones, segment_zones
 from ProstateCADLib.study.phantom import phantom_zones
@@ -42,6 +43,11 @@ def test_a_model_is_given_the_slices_that_its_card_asks_for(monkeypatch, slice_m
     with pytest.raises(InputError, match="No prostate"):
         segment_zones(volume(np.zeros((24, 64, 64)), (1, 1, slice_mm)), model=model)
     assert depths == [round(24 * slice_mm / seen_mm)]
+
+
+def test_a_dark_lesion_at_the_capsule_stays_in_the_gland(phantom):
+    gland = to_array(segment_zones(phantom.t2w).gland)
+    assert gland[to_array(phantom_lesion(phantom.t2w)) > 0].mean() > 0.8
 
 
 def test_a_steep_bias_field_does_no_harm(phantom):

@@ -16,7 +16,7 @@ GLAND_ONLY = 3
 """The label of a gland whose zones were not drawn."""
 # Most patches hold the whole gland, some of them tightly cropped; the rest teach what else lies in a pelvis.
 TIGHT_CROP_SHARE, OFF_CENTRE_SHARE = 0.15, 0.15
-TUMOUR_SHARE, COIL_SHARE = 0.3, 0.3
+TUMOUR_SHARE, COIL_SHARE = 0.6, 0.3
 OWN_SLICES_SHARE = 0.7
 """The other patches are tilted and stretched through the slices too."""
 KEPT_EXTENT_MM = 240
@@ -98,17 +98,17 @@ def _coil_gain(offsets_mm: torch.Tensor) -> torch.Tensor:
 def _with_tumour(image: torch.Tensor, labels: torch.Tensor, offsets_mm: torch.Tensor) -> torch.Tensor:
     """Darkens part of the gland. Otherwise the network takes a tumour at the capsule for something outside it."""
     gland = labels > 0
-    # Half start in the peripheral zone, where most cancers do.
+    # Most start in the peripheral zone, where most cancers do.
     peripheral = labels == PERIPHERAL
-    sites = offsets_mm[peripheral if peripheral.any() and torch.rand(()) < 0.5 else gland]
+    sites = offsets_mm[peripheral if peripheral.any() and torch.rand(()) < 0.7 else gland]
     if len(sites) == 0:
         return image
     radii_mm = _uniform(4, 13) * _uniform(0.7, 1.3, 3)
     distance = ((offsets_mm - sites[torch.randint(len(sites), ())]) / radii_mm).norm(dim=-1)
-    ragged = distance + 0.15 * _smooth_noise(1, (6, 14, 14), image.shape)[0]
-    share = torch.sigmoid((1 - ragged) * 8) * functional.avg_pool2d(gland.float(), 3, 1, 1)
+    ragged = distance + _uniform(0, 0.2) * _smooth_noise(1, (6, 14, 14), image.shape)[0]
+    share = torch.sigmoid((1 - ragged) * _uniform(6, 25)) * functional.avg_pool2d(gland.float(), 3, 1, 1)
     level = image[gland].median()
-    tumour = level * _uniform(0.45, 0.8) * (image / level.clamp(min=1e-4)) ** 0.3
+    tumour = level * _uniform(0.3, 0.8) * (image / level.clamp(min=1e-4)) ** _uniform(0, 0.35)
     return torch.lerp(image, torch.minimum(image, tumour), share)
 
 
