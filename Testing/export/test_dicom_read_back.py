@@ -193,4 +193,4 @@ def test_a_real_study_is_read_back_whole(tool, data, tmp_path):
             "Lesion 1": to_array(analysis.lesion_labels) == 1,
         }.items():
             assert np.array_equal(to_array(resample_labels(masks[name], analysis.t2w)) > 0, expected)
-        assert np.linalg.norm(centre_of(masks["Lesion 1"], 0, 256) - (-27.0, 41.5, -26.0)) < 6  # PROSTATEx's finding
+        assert np.linalg.norm(centre_of(masks["Lesion 1"], 0, 256) - (-21.9, 42.2, -28.0)) < 3  # the experts' centre
