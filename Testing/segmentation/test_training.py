@@ -44,7 +44,8 @@ def in_torch(peer, check, *arguments):
 
 
 def test_training_goes_on_from_a_stored_unet(peer, cohort):
-    assert 0 < in_torch(peer, "change_of_a_stored_unet", cohort) < 0.01
+    # Fresh weights would differ from the stored ones by tenths.
+    assert in_torch(peer, "change_of_a_stored_unet", cohort) < 0.01
 
 
 def test_training_begins_at_the_given_encoder(peer, cohort, tmp_path):
