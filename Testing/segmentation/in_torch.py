@@ -9,6 +9,7 @@ import torch
 from safetensors.torch import save_file
 
 from ProstateCADLib.evaluation.overlap import dice
+from ProstateCADLib.grids import image_like, to_array
 from ProstateCADLib.models.card import Card
 from ProstateCADLib.models.model import Model, shipped_model
 from ProstateCADLib.segmentation.training import patches
@@ -83,8 +84,7 @@ def overlaps_of_patches_with_their_labels():
         labels.SetSpacing((0.8, 0.8, slice_mm))
         rim = np.zeros(labels.GetSize()[::-1], np.float32)
         rim[:, 0] = 0.1  # an even slice would count as padding
-        t2w = sitk.GetImageFromArray(sitk.GetArrayFromImage(labels) + rim)
-        t2w.CopyInformation(labels)
+        t2w = image_like(to_array(labels) + rim, labels)
         example = patches.example_of(t2w, labels, "cpu")
         drawn = [patches.random_patch(example, (16, 96, 96)) for _ in range(10)]
         overlaps += [dice(x.numpy() > 0.5, y.numpy() == 2) for x, y in drawn if (y == 2).sum() > 3000]

@@ -16,13 +16,15 @@ class Muon(torch.optim.Optimizer):
 
     def __init__(self, groups: list[dict[str, Any]]) -> None:
         super().__init__(groups, {})
+        for group in self.param_groups:
+            for weight in group["params"]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
 
     def step(self) -> None:
         with torch.no_grad():
             for group in self.param_groups:
                 for weight in group["params"]:
-                    momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                    momentum.lerp_(weight.grad, 1 - MOMENTUM)
+                    momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
                     ahead = weight.grad.lerp(momentum, MOMENTUM).movedim(1, -1)  # the order in memory
                     direction = orthogonalised(ahead.flatten(1)).reshape(ahead.shape).movedim(-1, 1)
                     length = weight.norm()

@@ -27,7 +27,8 @@ class ZoneNetwork(nn.Module):
         self.narrow = _convolution(STAGE_WIDTHS[-1], MIDDLE_WIDTH, 1)
         self.far = nn.ModuleList(_AcrossSlices(MIDDLE_WIDTH, reach) for reach in (1, 2, 4))
         self.middle = _convolution(MIDDLE_WIDTH, MIDDLE_WIDTH, 3)
-        self.up = nn.ModuleList(map(_Up, (MIDDLE_WIDTH, *DECODER_WIDTHS), (128, 64, 64), DECODER_WIDTHS))
+        skipped = STAGE_WIDTHS[1], STAGE_WIDTHS[0], STAGE_WIDTHS[0]  # at an eighth, a quarter and half of the size
+        self.up = nn.ModuleList(map(_Up, (MIDDLE_WIDTH, *DECODER_WIDTHS), skipped, DECODER_WIDTHS))
         self.across_up = nn.ModuleList(map(_AcrossSlices, DECODER_WIDTHS[:2]))
         self.head = nn.Conv2d(DECODER_WIDTHS[-1], 3, 3, padding=1)
         self.to(memory_format=torch.channels_last)
